@@ -1,0 +1,79 @@
+"""A reference path, and where a vehicle stands against it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from envs.sim.jit import inlined, kernel
+
+SPACING_M = 0.25
+
+
+class Route(NamedTuple):
+    """Points every SPACING_M over the ground. The path runs on past the start and the goal."""
+
+    points: np.ndarray  # (n, 3), NED, m
+    width: np.ndarray  # (n,), m
+    start_m: float  # of the start, from the first point
+    length_m: float  # from the start to the goal
+
+    def _between(self, values: np.ndarray, along: np.ndarray | float) -> np.ndarray:
+        at = np.minimum(np.maximum((along + self.start_m) / SPACING_M, 0), len(values) - 1.000001)
+        first = at.astype(int)
+        return values[first] + ((values[first + 1] - values[first]).T * (at - first)).T
+
+    def point(self, along: np.ndarray | float) -> np.ndarray:
+        return self._between(self.points, along)
+
+    def width_at(self, along: np.ndarray | float) -> np.ndarray:
+        return self._between(self.width, along)
+
+    def heading(self, along: np.ndarray | float) -> np.ndarray:
+        north, east, _ = (self.point(along + SPACING_M) - self.point(along - SPACING_M)).T
+        return np.arctan2(east, north)
+
+    def beside(self, along: np.ndarray | float, offset: np.ndarray | float) -> np.ndarray:
+        """The point that lies `offset` to the right."""
+        heading = self.heading(along)
+        right = np.array([-np.sin(heading), np.cos(heading), np.zeros_like(heading)])
+        return self.point(along) + (right * offset).T
+
+    def bearing(self, position: np.ndarray, along: np.ndarray | float) -> np.ndarray:
+        """From a position to a point of the route."""
+        north, east, _ = (self.point(along) - position).T
+        return np.arctan2(east, north)
+
+    def locate(self, positions: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Distance along the route and offset to its right, seen from above.
+
+        The search starts at the distances `near`, so a route may pass close to itself.
+        """
+        along, offset = near + self.start_m, np.empty(len(positions))
+        _project(self.points, np.ascontiguousarray(positions, float), along, offset)
+        return along - self.start_m, offset
+
+
+@inlined
+def _gap(points: np.ndarray, index: int, north: float, east: float) -> float:
+    """The squared distance to the middle of a segment."""
+    across = (points[index, 0] + points[index + 1, 0]) / 2 - north
+    return float(across**2 + ((points[index, 1] + points[index + 1, 1]) / 2 - east) ** 2)
+
+
+@kernel
+def _project(points: np.ndarray, at: np.ndarray, along: np.ndarray, offset: np.ndarray) -> None:
+    last = len(points) - 2
+    for row in range(len(at)):
+        north, east = at[row, 0], at[row, 1]
+        index = min(max(int(along[row] / SPACING_M), 0), last)
+        for step in (1, -1):
+            while 0 <= index + step <= last and _gap(points, index + step, north, east) < _gap(
+                points, index, north, east
+            ):
+                index += step
+        ahead = points[index + 1, 0] - points[index, 0], points[index + 1, 1] - points[index, 1]
+        north, east = north - points[index, 0], east - points[index, 1]
+        size = math.hypot(ahead[0], ahead[1])
+        along[row] = (index + (north * ahead[0] + east * ahead[1]) / size**2) * SPACING_M
+        offset[row] = (east * ahead[0] - north * ahead[1]) / size

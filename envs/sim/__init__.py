@@ -1,0 +1,1 @@
+"""The embedded simulator: renderer, camera, dynamics, sensors and collisions."""

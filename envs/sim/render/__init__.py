@@ -1,0 +1,1 @@
+"""A software rasteriser. A frame passes through `cull`, `raster` and `shade`, in that order."""

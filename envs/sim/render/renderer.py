@@ -1,0 +1,75 @@
+"""Draw a scene from any number of views, on any number of threads, to the same bytes."""
+
+import threading
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from envs.sim.render.atlas import packed
+from envs.sim.render.cull import cull, draw_lists
+from envs.sim.render.raster import Band, Canvas, make_canvas, padded, rasterise
+from envs.sim.render.scene import Geometry, Scene, Shadows
+from envs.sim.render.shade import Picture, make_picture, shade
+from envs.sim.render.shadows import bake_shadows
+from envs.sim.render.view import View
+from envs.sim.threads import spread_over, thread_count
+
+MIN_BAND_PIXELS = 10_000  # below this, waking a thread costs more than it saves
+
+_scratch = threading.local()
+
+
+def _canvas(view: View) -> Canvas:
+    size = (view.width, view.height)
+    if getattr(_scratch, "size", None) != size:
+        _scratch.size, _scratch.canvas = size, make_canvas(*size)
+    canvas: Canvas = _scratch.canvas
+    return canvas
+
+
+def visible(geometry: Geometry, view: View) -> np.ndarray:
+    """What a view draws, nearest first. Valid until this thread's next call."""
+    needed = len(geometry.instances.model)
+    if not hasattr(_scratch, "lists") or len(_scratch.lists.found) < needed:
+        _scratch.lists = draw_lists(needed)
+    draws: np.ndarray = _scratch.lists.ordered[: cull(geometry, view, _scratch.lists)]
+    return draws
+
+
+class Renderer:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    @cached_property
+    def shadows(self) -> Shadows:
+        return bake_shadows(self.scene)
+
+    def render(self, view: View, geometry: Geometry | None = None) -> Picture:
+        """`geometry` stands in for the scene's own once things have moved."""
+        scene, shadows = self.scene, self.shadows
+        shown = geometry or scene.geometry
+        draws = visible(shown, view)
+        picture, looks = make_picture(view.width, view.height), packed(shown.instances.look)
+
+        def draw(band: Band) -> None:
+            canvas = _canvas(view)
+            rasterise(shown, view, draws, scene.light.to_sun, canvas, band)
+            shade(looks, scene.ground, scene.light, shadows, view, canvas, band, picture)
+
+        count = max(
+            1, min(thread_count(), view.width // 32, view.width * view.height // MIN_BAND_PIXELS)
+        )
+        cuts = [padded(view.width * index // count) for index in range(count)] + [view.width]
+        spread_over(draw, [Band(left, end - 1) for left, end in pairwise(cuts)])
+        return picture
+
+    def unhidden_pixels(self, view: View, geometry: Geometry, instances: np.ndarray) -> np.ndarray:
+        """How many pixels each instance would cover, with nothing in front of it."""
+        draws, canvas = visible(geometry, view), _canvas(view)
+        band, counts = Band(0, view.width - 1), []
+        for instance in instances:
+            alone = draws[draws["instance"] == instance]
+            rasterise(geometry, view, alone, self.scene.light.to_sun, canvas, band)
+            counts.append(np.count_nonzero(canvas.owner))
+        return np.array(counts, int)
