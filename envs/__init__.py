@@ -1,0 +1,9 @@
+"""Gymnasium environments, and the simulators behind them. Importing this registers the IDs."""
+
+from gymnasium import register
+
+register(
+    "Skyloop/ForestTrail-v0",
+    entry_point="envs.forest_trail:ForestTrailEnv",
+    vector_entry_point="envs.forest_trail:ForestTrailVectorEnv",
+)

@@ -1,0 +1,1 @@
+"""Seeded generators. Code makes every texture and mesh."""
