@@ -1,0 +1,1 @@
+"""Arrays in, estimates out. Only `networks` and `training` import torch."""

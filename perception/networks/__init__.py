@@ -1,0 +1,1 @@
+"""Torch definitions. Each network has a width, which its profile sets."""

@@ -1,0 +1,1 @@
+"""Which way a forest trail runs, from one forward image."""

@@ -1,0 +1,117 @@
+"""Trail data sets in the IDSIA layout: `GROUP/videos/{lc,sc,rc}/VIDEO.frames/FRAME.jpg`.
+
+A generated set has a group for each world, and a `poses.csv` in each.
+"""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from perception.images import encode_image, images_in
+
+Split = Literal["train", "validation", "test", "all"]
+
+CAMERAS = ("rc", "sc", "lc")  # by turn: the camera that looks right calls for a left turn
+POSE_COLUMNS = ("offset_m", "heading", "bearing")
+IDSIA_SPLITS = {
+    "train": {"001", "002", "004", "007", "009"},
+    "validation": {"005", "006"},
+    "test": {"003", "008", "010"},
+}
+IDSIA_UNLABELLED = {"013", "014"}
+VALIDATION_EVERY = 19  # prime, so that it falls in step with no cycle of conditions
+
+
+@dataclass(frozen=True)
+class View:
+    image: np.ndarray
+    turn: int  # index into TURNS
+    pose: tuple[float, float, float]  # POSE_COLUMNS; see `TrailSet.poses`
+
+
+@dataclass(frozen=True)
+class TrailSet:
+    paths: list[Path]
+    turns: np.ndarray  # (n,), index into TURNS
+    groups: np.ndarray  # (n,), the walk or world that each image is from
+    # (n, 3), NaN where unknown: the camera's offset to the right of the centre line, and how far
+    # to the right of its view the trail runs, and its point four metres on lies.
+    poses: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def only(self, chosen: np.ndarray) -> "TrailSet":
+        paths = [path for path, keep in zip(self.paths, chosen, strict=True) if keep]
+        return TrailSet(paths, self.turns[chosen], self.groups[chosen], self.poses[chosen])
+
+    @property
+    def is_idsia(self) -> bool:
+        """Whether the paper's split applies: each of its parts has a group here."""
+        return all(part & set(self.groups) for part in IDSIA_SPLITS.values())
+
+    def split(self, split: Split) -> "TrailSet":
+        """The paper's split on IDSIA. Elsewhere whole groups are held out, and none for testing."""
+        if split == "all":
+            return self
+        if self.is_idsia:
+            return self.only(np.isin(self.groups, list(IDSIA_SPLITS[split])))
+        if split == "test":
+            raise ValueError("only the IDSIA data set has a test split; use --split all")
+        names = np.unique(self.groups)
+        if len(names) > 1:
+            held_out = np.isin(self.groups, names[::-VALIDATION_EVERY])
+        else:  # neighbouring frames are near twins, so hold out the end of each camera's walk
+            held_out = np.zeros(len(self), bool)
+            for turn in range(len(CAMERAS)):
+                frames = np.flatnonzero(self.turns == turn)
+                held_out[frames[len(frames) * 9 // 10 :]] = True
+        return self.only(held_out == (split == "validation"))
+
+
+def write_group(folder: Path, views: Iterable[View]) -> None:
+    for camera in CAMERAS:
+        (folder / "videos" / camera / "walk.frames").mkdir(parents=True, exist_ok=True)
+    with (folder / "poses.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["image", *POSE_COLUMNS])
+        for number, view in enumerate(views, 1):
+            name = f"videos/{CAMERAS[view.turn]}/walk.frames/{number:08}.jpg"
+            (folder / name).write_bytes(encode_image(view.image))
+            table.writerow([name, *(f"{value:.4f}" for value in view.pose)])
+
+
+def _read_poses(group: Path) -> dict[Path, list[float]]:
+    path = group / "poses.csv"
+    if not path.exists():
+        return {}
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        try:
+            rows = csv.DictReader(file)
+            return {group / row["image"]: [float(row[c]) for c in POSE_COLUMNS] for row in rows}
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not as `skyloop dataset` wrote it: {error!r}") from error
+
+
+def read_trail_set(folder: Path) -> TrailSet:
+    """Index a folder. No image is opened."""
+    paths, turns, groups = [], [], []
+    for path in images_in(folder):
+        parts = path.relative_to(folder).parts[:-1]
+        cameras = [index for index, part in enumerate(parts) if part.lower() in CAMERAS]
+        if cameras:
+            group = folder.joinpath(*parts[: cameras[-1]])
+            group = group.parent if group.name.lower() == "videos" else group
+            if group.name not in IDSIA_UNLABELLED:
+                paths.append(path)
+                turns.append(CAMERAS.index(parts[cameras[-1]].lower()))
+                groups.append(group)
+    if not paths:
+        raise ValueError(f"no image in {folder} lies in a camera's folder: lc, sc or rc")
+    known = {path: pose for group in set(groups) for path, pose in _read_poses(group).items()}
+    poses = np.array([known.get(path, [np.nan] * 3) for path in paths])
+    return TrailSet(paths, np.array(turns), np.array([group.name for group in groups]), poses)

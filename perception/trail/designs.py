@@ -1,0 +1,45 @@
+"""Every trail network that Skyloop can train, by name, and its recipe in each profile."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from perception.trail.features import FEATURES
+from perception.training.recipe import Profile, Recipe
+
+ABLATION_STEPS = 3500  # every row of Tables 1 to 3
+SHIPPED_STEPS = {"2cdnn": 10_000, "best": 14_000}
+
+
+class Design(Struct, frozen=True):
+    network: Literal["column", "dnn", "trailnet", "vgg16", "resnet18", "pose_regressor"]
+    inputs: tuple[str, ...] = ("rgb",)  # one network is trained on each, and their outputs fused
+
+    def width(self, profile: Profile) -> int:
+        if self.network == "dnn":
+            return 32  # small enough as published
+        return 64 if profile == "paper" else 16
+
+    def size(self, profile: Profile) -> tuple[int, int]:
+        if self.network == "dnn":
+            return 101, 101
+        return (320, 180) if profile == "paper" else (128, 72)
+
+    def recipe(self, profile: Profile, images: int, steps: int | None, seed: int) -> Recipe:
+        if profile == "paper":
+            return Recipe(steps or math.ceil(20 * images / 128), 128, "nesterov", 1e-3, 1e-5, seed)
+        # Without batch normalisation, a network needs smaller steps.
+        rate = {"dnn": 1e-3, "trailnet": 1e-3, "vgg16": 5e-4}.get(self.network, 2e-3)
+        return Recipe(steps or ABLATION_STEPS, 32, "adamw", rate, 1e-5, seed)
+
+
+DESIGNS = {
+    "2cdnn": Design("column", ("rgb", "equalised_edges")),
+    "best": Design("pose_regressor"),
+    "dnn": Design("dnn"),
+    "trailnet": Design("trailnet"),
+    "vgg16": Design("vgg16"),
+    "resnet18": Design("resnet18"),
+    **{feature: Design("column", (feature,)) for feature in FEATURES},
+}

@@ -1,0 +1,1 @@
+"""One training loop, ONNX export, and what each task feeds them."""

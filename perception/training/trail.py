@@ -1,0 +1,156 @@
+"""Train trail networks on a folder of labelled views."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from perception.images import read_image, resized
+from perception.networks import trail as networks
+from perception.trail.data import TrailSet
+from perception.trail.designs import Design
+from perception.trail.features import FEATURES
+from perception.training.export import export_onnx
+from perception.training.loop import fit
+from perception.training.recipe import Profile, Recipe
+
+VALIDATION_IMAGES = 1500
+OFF_CENTRE_M = 0.3  # where TrailNet's offset classes meet
+POSE_SCALE = (0.4, 0.2, 0.2)  # errors that matter equally: offset, heading and bearing
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+
+def augmented(rng: np.random.Generator, image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A mild affine warp, which keeps the middle column still, and another camera's colours."""
+    middle = ((size[0] - 1) / 2, (size[1] - 1) / 2)
+    warp = cv2.getRotationMatrix2D(middle, rng.normal(0, 2), rng.uniform(0.97, 1.08))
+    warp[1, 2] += rng.normal(0, 0.025) * size[1]
+    sampling = (
+        cv2.INTER_LINEAR if rng.uniform() < 0.4 else cv2.INTER_NEAREST
+    )  # soft and sharp lenses
+    image = cv2.warpAffine(resized(image, size), warp, size, None, sampling, cv2.BORDER_REFLECT)
+    saturation = rng.uniform(0.5, 1.35)
+    colours = saturation * np.eye(3) + (1 - saturation) / 3
+    colours *= np.exp(rng.normal(0, 0.05, (3, 1)) + rng.normal(0, 0.15))
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18))
+    return cv2.LUT(cv2.transform(image, colours), curve.astype(np.uint8))
+
+
+@dataclass(frozen=True)
+class TrailTask:
+    """Targets are rows of the turn, then the pose."""
+
+    training: TrailSet
+    validation: TrailSet
+    feature: str
+    size: tuple[int, int]
+    regresses: bool
+
+    def _tensor(self, images: list[np.ndarray]) -> Tensor:
+        stacked = np.stack([FEATURES[self.feature](image) for image in images])
+        return torch.from_numpy(stacked).permute(0, 3, 1, 2) / 255
+
+    def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor]:
+        data = self.training
+        chosen = rng.integers(len(data), size=size)
+        images = [augmented(rng, read_image(data.paths[index]), self.size) for index in chosen]
+        targets = np.column_stack([data.turns[chosen], data.poses[chosen]])
+        images[::2] = [cv2.flip(image, 1) for image in images[::2]]
+        targets[::2] = [2, 0, 0, 0] - targets[::2]  # a mirror swaps left and right
+        return self._tensor(images), torch.from_numpy(targets).float()
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        if self.regresses:
+            errors = (outputs - targets[:, 1:]) / outputs.new_tensor(POSE_SCALE)
+            return functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=0.25)
+        loss = functional.cross_entropy(outputs[:, :3], targets[:, 0].long(), label_smoothing=0.05)
+        if outputs.shape[1] == 6:
+            offset = targets[:, 1]
+            side = 1 + (offset < -OFF_CENTRE_M).long() - (offset > OFF_CENTRE_M).long()
+            # An unknown offset reads as centred, so the head then learns not to steer.
+            loss = loss + 0.5 * functional.cross_entropy(outputs[:, 3:], side, label_smoothing=0.05)
+        return loss
+
+    def validate(self, predict: Callable[[Tensor], Tensor]) -> dict[str, float]:
+        data = self.validation
+        chosen = np.unique(np.linspace(0, len(data) - 1, VALIDATION_IMAGES).astype(int))
+        outputs = np.concatenate([
+            predict(self._tensor([resized(read_image(data.paths[i]), self.size) for i in some]))
+            for some in np.array_split(chosen, -(-len(chosen) // 64))
+        ])  # fmt: skip
+        if self.regresses:
+            offset, heading, _ = np.abs(outputs - data.poses[chosen]).mean(axis=0).tolist()
+            return {"offset_error_m": offset, "heading_error": heading}
+        return {"accuracy": float(np.mean(outputs[:, :3].argmax(axis=1) == data.turns[chosen]))}
+
+
+def build(design: Design, profile: Profile, seed: int) -> nn.Module:
+    torch.manual_seed(seed)
+    network: nn.Module = getattr(networks, design.network)(
+        design.width(profile), design.size(profile)
+    )
+    networks.initialise(network, "he" if design.network == "vgg16" else "xavier")
+    return network
+
+
+def _checkpoint_name(
+    network: str, feature: str, profile: Profile, recipe: Recipe, data: TrailSet
+) -> str:
+    files = [(str(path.absolute()), path.stat().st_size) for path in data.paths]
+    digest = hashlib.sha256(msgspec.json.encode([profile, recipe, files]) + data.poses.tobytes())
+    return f"{network}-{feature}-{digest.hexdigest()[:16]}.safetensors"
+
+
+def train_design(
+    design: Design,
+    data: TrailSet,
+    out: Path,
+    checkpoints: Path,
+    progress: Progress,
+    about: dict[str, Any],
+    profile: Profile = "compact",
+    steps: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Train, or finish training, and write `out`. Returns the metadata that it holds."""
+    training, validation = data.split("train"), data.split("validation")
+    regresses, size = design.network == "pose_regressor", design.size(profile)
+    if len(set(training.turns)) < 3 or not len(validation):
+        raise ValueError(
+            "training needs images from all three cameras, lc, sc and rc, and some to spare"
+        )
+    if regresses and np.isnan(data.poses).any():
+        raise ValueError("this network learns poses, which only `skyloop dataset` records")
+    recipe, trained, logs = design.recipe(profile, len(training), steps, seed), [], {}
+    for feature in design.inputs:
+        network, task = (
+            build(design, profile, seed),
+            TrailTask(training, validation, feature, size, regresses),
+        )
+        checkpoint = checkpoints / _checkpoint_name(design.network, feature, profile, recipe, data)
+        with progress(f"Training {design.network} on {feature}", recipe.steps) as update:
+            logs[feature] = fit(network, task, recipe, checkpoint, update)
+        trained.append(network)
+    about = about | {
+        "format": 1,
+        "output": "pose" if regresses else "turns",
+        "network": design.network,
+        "profile": profile,
+        "recipe": msgspec.to_builtins(recipe),
+        "training_images": len(training),
+        "log": logs,
+    }
+    whole = trained[0] if regresses else networks.Probabilities(trained)
+    columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
+    export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
+    return about
