@@ -1,0 +1,1 @@
+"""Skyloop's speed beside its peers', measured in one run."""

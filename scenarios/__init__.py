@@ -1,0 +1,3 @@
+"""The benchmarks, the harness that runs them, and the `skyloop` command."""
+
+SCENARIOS = ("forest_trail",)

@@ -1,0 +1,53 @@
+"""The `skyloop` command. Commands import what they need when called, so that help is instant."""
+
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from cyclopts import App, CycloptsError, Parameter
+
+from scenarios.cli import models, run
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = App(
+    name="skyloop",
+    help="Does your perception model still work when it is the one steering?",
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+    suppress_keyboard_interrupt=False,
+)
+app.command(run.run, sort_key=0)
+app.command(models.predict, sort_key=1)
+app.command(models.dataset, sort_key=2)
+app.command(models.train, sort_key=3)
+app.command(models.evaluate, sort_key=4)
+
+
+def _check_not_shadowed() -> None:
+    for room in ("envs", "agents", "perception"):
+        spec = find_spec(room)
+        if spec and spec.origin and Path(spec.origin).parents[1] != Path(__file__).parents[2]:
+            raise ValueError(
+                f"{spec.origin} hides Skyloop's own `{room}` package; "
+                "use `skyloop run` in place of `python -m`"
+            )
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        _check_not_shadowed()
+        return int(app(tokens, exit_on_error=False, print_error=False))
+    except KeyboardInterrupt:
+        print(
+            "\nInterrupted. Finished work is kept, and the same command resumes.", file=sys.stderr
+        )
+        return INTERRUPTED
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (CycloptsError, ValueError) as error:
+        message = str(error)
+    print(f"error: {message}", file=sys.stderr)
+    return BAD_INPUT

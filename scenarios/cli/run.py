@@ -1,0 +1,92 @@
+"""`skyloop run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter, Token
+
+from scenarios.cli import options
+
+MODEL_ERRORS = 1  # the exit code when a report was written, but a model or agent raised
+
+
+def _in_order(_type: type, tokens: Sequence[Token]) -> list[Any]:
+    """The first of either flag is the system under test, so they share one list."""
+    return [((token.keyword or "").lstrip("-"), token.value) for token in tokens]
+
+
+def run(
+    name: options.Name,
+    /,
+    *,
+    out: Path | None = None,
+    seeds: options.Seeds = None,
+    suite: options.Suite = None,
+    quick: bool = False,
+    workers: options.Workers = None,
+    systems: Annotated[
+        list[str] | None, Parameter(name=["--model", "--agent"], converter=_in_order)
+    ] = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    ablations: bool = False,
+    video: bool = False,
+) -> int:
+    """Fly a scenario and write its report.
+
+    Parameters
+    ----------
+    out
+        The run's folder. By default a new one in results/runs.
+    quick
+        Two short worlds, to check that things work.
+    systems
+        A model (a shipped one's name, FILE.onnx or FILE.py:OBJECT) or an agent (paper, best,
+        oracle, blind or FILE.py:OBJECT). May be repeated. By default those four agents.
+    ablations
+        Train what the cache lacks, and fill every table. Needs the torch extra.
+    video
+        Film each episode.
+    """
+    import msgspec
+    from rich.console import Console
+
+    from scenarios.harness.config import parse_seeds
+    from scenarios.harness.provenance import code_digest
+    from scenarios.harness.records import Config, keyed
+    from scenarios.harness.runner import default_folder, execute
+    from scenarios.harness.scenario import find_scenario
+    from scenarios.harness.systems import resolve_systems
+    from scenarios.harness.tables import to_terminal
+    from scenarios.harness.terminal import say
+
+    scenario = find_scenario(name)
+    base = scenario.quick_settings if quick else {}
+    settings = options.gather_settings(scenario.settings, base, config, suite, assignments)
+    usual_seeds = scenario.quick_seeds if quick else scenario.default_seeds
+    worlds = parse_seeds(usual_seeds if seeds is None else seeds)
+    asked: Any = systems or []
+    tested = resolve_systems(scenario, asked)
+    plan = Config(
+        name,
+        scenario.environment,
+        worlds,
+        keyed(tested),
+        msgspec.to_builtins(settings),
+        video,
+        code_digest(),
+    )
+    for system in plan.systems:
+        scenario.load_agent(system, plan)  # a file that does not load stops us before any work
+    if ablations:
+        plan = msgspec.structs.replace(plan, systems=keyed([*tested, *scenario.ablations(workers)]))
+
+    folder = out or default_folder(plan)
+    report = execute(scenario, plan, folder, workers)
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(to_terminal(report.summary))
+    console.print(f"{report.verdict}\nReport: {folder / 'report.html'}", soft_wrap=True)
+    for error in report.errors:
+        say(f"error: {error}")
+    return MODEL_ERRORS if report.errors else 0

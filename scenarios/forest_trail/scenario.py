@@ -1,0 +1,190 @@
+"""The experiment: who flies, in what environment, and what is recorded."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import gymnasium
+import msgspec
+import numpy as np
+
+import agents
+from agents import trail
+from agents.loading import load_object
+from envs.forest_trail import ForestTrailEnv
+from envs.trail_flight import FAILURES
+from perception.images import read_image
+from perception.trail.data import read_trail_set
+from perception.trail.designs import DESIGNS
+from perception.trail.estimates import TURNS
+from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
+from perception.training.recipe import Profile
+from scenarios.forest_trail import dataset, offline, training
+from scenarios.forest_trail.settings import Settings
+from scenarios.forest_trail.views import walk
+from scenarios.harness.episode import Columns
+from scenarios.harness.folders import write_json
+from scenarios.harness.records import Config, Run, System, write_csv
+from scenarios.harness.scenario import Scenario
+from scenarios.harness.tables import Table
+from scenarios.harness.terminal import progress
+
+if TYPE_CHECKING:
+    from scenarios.harness.report import Report
+
+SIGHTLESS = {"oracle": trail.oracle, "blind": trail.blind}  # nothing is rendered for these
+
+
+def _settings(config: Config) -> Settings:
+    return msgspec.convert(config.settings, Settings)
+
+
+class ForestTrail(Scenario):
+    name = "forest_trail"
+    environment = "Skyloop/ForestTrail-v0"
+    settings = Settings
+    columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES)
+    default_seeds, quick_seeds = "0-7", "0-1"
+    quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
+    models = SHIPPED_MODELS
+
+    def load_model(self, source: str) -> agents.Model:
+        if source.lower().endswith(".onnx"):
+            return OnnxTrailModel(Path(source))
+        if source.removeprefix(training.ABLATION) in DESIGNS:
+            name = source.removeprefix(training.ABLATION)
+            return OnnxTrailModel(SHIPPED_MODELS.get(source) or training.ablation_path(name))
+        return load_object(source)
+
+    def load_agent(self, system: System, config: Config) -> agents.Agent:
+        if system.kind == "agent":
+            return SIGHTLESS.get(system.source) or load_object(system.source)
+        settings = _settings(config)
+        return trail.Follower(self.load_model(system.source), settings.yaw_gain, settings.slowing)
+
+    def make_env(self, system: System, config: Config) -> gymnasium.Env[Any, Any]:
+        return gymnasium.make(
+            self.environment,
+            render_mode="rgb_array",
+            observation="state" if system.source in SIGHTLESS else "camera",
+            interventions=True,
+            disable_env_checker=True,
+            **_settings(config).for_environment(),
+        )
+
+    def warm_up(self, config: Config) -> None:
+        with ForestTrailEnv(**_settings(config).for_environment()) as env:
+            env.reset(seed=config.seeds[0])
+            env.step(np.zeros(3))
+
+    def survey(self, config: Config, seed: int, folder: Path) -> None:
+        settings = _settings(config)
+        models = {s.key: self.load_model(s.source) for s in config.systems if s.kind == "model"}
+        with ForestTrailEnv(observation="state", **settings.for_environment()) as env:
+            env.reset(seed=seed)
+            backend, route = env.flight.backend, env.flight.route
+            offline.record_views(backend, route, settings, seed, models, folder)
+        along = np.linspace(0, route.length_m, int(route.length_m) + 1)
+        line = np.column_stack([along, route.point(along), route.width_at(along)]).round(3)
+        write_csv(
+            folder / "route.csv",
+            ["along_m", "north_m", "east_m", "down_m", "width_m"],
+            line.tolist(),
+        )
+        write_json(folder / "conditions.json", settings.conditions(seed))
+        about = {key: m.network.about for key, m in models.items() if isinstance(m, OnnxTrailModel)}
+        if seed == config.seeds[0]:
+            write_json(folder / "models.json", about)
+
+    def ablations(self, workers: int | None) -> Sequence[System]:
+        return training.ablation_systems(workers)
+
+    def report(self, run: Run) -> "Report":
+        from scenarios.forest_trail.report import build_report  # workers need no Matplotlib
+
+        return build_report(run)
+
+    def predict(self, model: agents.Model, image: np.ndarray) -> tuple[dict[str, Any], str]:
+        estimate = offline.ask(model, image)
+        shares = dict(zip(TURNS, estimate.turns.tolist(), strict=True))
+        answer: dict[str, Any] = {"label": estimate.label, "probabilities": shares}
+        detail = f"{shares[estimate.label]:.0%}"
+        if estimate.steering is not None:
+            answer, detail = (
+                {"label": estimate.label, "steering": estimate.steering},
+                f"{estimate.steering:+.2f}",
+            )
+        if estimate.pose is not None:
+            offset, heading, bearing = estimate.pose.tolist()
+            answer = {
+                "label": estimate.label,
+                "offset_m": offset,
+                "heading": heading,
+                "bearing": bearing,
+            }
+            detail = f"bearing {np.degrees(bearing):+.0f}°, offset {offset:+.2f} m"
+        return answer, f"{estimate.label} ({detail})"
+
+    def dataset(
+        self, out: Path, worlds: int | None, images: int | None, workers: int | None
+    ) -> None:
+        dataset.render_dataset(
+            out, worlds or dataset.WORLDS, images or dataset.IMAGES_PER_WORLD, workers
+        )
+
+    def train(
+        self,
+        model: str,
+        data: Path | None,
+        out: Path,
+        profile: Profile,
+        steps: int | None,
+        seed: int,
+    ) -> dict[str, Any]:
+        return training.train(model, data, out, profile, steps, seed)
+
+    def evaluate_folder(
+        self, model: agents.Model, data: Path, split: Any
+    ) -> tuple[dict[str, Any], Table]:
+        whole = read_trail_set(data)
+        split = split or ("test" if whole.is_idsia else "all")
+        images = whole.split(split)
+        if not len(images):
+            raise ValueError(f"the {split} split of {data} is empty")
+        counts = {group: np.zeros((3, 3), int) for group in images.groups}
+        with progress("Scoring images", len(images)) as update:
+            for done, (path, turn, group) in enumerate(
+                zip(images.paths, images.turns, images.groups, strict=True), 1
+            ):
+                counts[group] += offline.confusion_of(model, [(read_image(path), turn)])
+                update(done)
+        return offline.evaluation(list(counts.values()), f"from {data} (split: {split})")
+
+    def evaluate_worlds(
+        self, model: agents.Model, settings: Settings, seeds: Sequence[int]
+    ) -> tuple[dict[str, Any], Table]:
+        counts: list[np.ndarray] = []
+        env = ForestTrailEnv(observation="state", **settings.for_environment())
+        with (
+            env,
+            progress("Scoring worlds (the first run compiles the simulator)", len(seeds)) as update,
+        ):
+            for seed in seeds:
+                update(len(counts))
+                env.reset(seed=seed)
+                views = walk(
+                    env.flight.backend,
+                    env.flight.route,
+                    settings,
+                    seed,
+                    settings.views,
+                    varied=False,
+                )
+                counts.append(
+                    offline.confusion_of(model, ((view.image, view.turn) for view in views))
+                )
+            update(len(counts))
+        return offline.evaluation(counts, f"from {len(seeds)} worlds of the {settings.suite} suite")
+
+
+SCENARIO = ForestTrail()

@@ -1,0 +1,20 @@
+"""The scenario's parameters: the environment's, and its own."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from agents.trail import SLOWING, YAW_GAIN
+from envs.backend import Share
+from envs.forest_settings import TrailSettings
+
+
+class Settings(TrailSettings, frozen=True):
+    views: Annotated[int, Meta(ge=3, le=100_000)] = 120  # scored offline in each world
+    yaw_gain: Annotated[float, Meta(ge=0, le=100)] = YAW_GAIN
+    slowing: Share = SLOWING
+
+    def for_environment(self) -> dict[str, Any]:
+        every = msgspec.to_builtins(self)
+        return {name: every[name] for name in TrailSettings.__struct_fields__}

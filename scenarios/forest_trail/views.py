@@ -1,0 +1,54 @@
+"""Labelled images, taken as the paper's hiker took them: 30° left, ahead and 30° right."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.random import Generator
+
+from envs.backend import Backend, Camera
+from envs.forest_settings import LOOK_AHEAD_M, TrailSettings
+from envs.rotations import wrapped
+from envs.route import Route
+from perception.trail.data import View
+
+SIDE_CAMERA = math.radians(30)
+
+
+def _any_camera(rng: Generator, camera: Camera) -> Camera:
+    """Some other rig, so that a model also works on cameras that it has not met."""
+    return replace(
+        camera,
+        height=int(camera.width * rng.uniform(0.55, 0.8)),
+        fov_deg=rng.uniform(62, 110),
+        pitch_deg=rng.uniform(-20, 2),
+        position=(0.0, 0.0, rng.uniform(-0.45, 0.45)),
+    )
+
+
+def walk(
+    backend: Backend, route: Route, settings: TrailSettings, seed: int, count: int, varied: bool
+) -> Iterator[View]:
+    """Views spread along the trail, each turn in its turn.
+
+    For scoring, the hiker keeps to the trail and carries the scenario's camera. A `varied` walk is
+    for training: it strays, looks about more, and swaps cameras.
+    """
+    rng = np.random.default_rng([seed, 2])
+    for index in range(count):
+        along, turn = (index + rng.uniform()) / count * route.length_m, index % 3
+        camera: Camera = settings.camera
+        half_width = float(route.width_at(along)) / 2
+        offset, glance_deg = rng.uniform(-0.5, 0.5) * half_width, 4.0
+        if varied:
+            offset = float(np.clip(rng.normal(0, 0.45), -half_width - 0.5, half_width + 0.5))
+            camera, glance_deg = _any_camera(rng, camera) if rng.uniform() < 0.5 else camera, 7.0
+            tilt = camera.pitch_deg + rng.normal(0, 3)
+            camera = replace(camera, roll_deg=rng.normal(0, 4), pitch_deg=tilt)
+        position = route.beside(along, offset) - [0, 0, settings.height_m]
+        bearing = float(route.bearing(position, along + LOOK_AHEAD_M))
+        yaw = bearing + (1 - turn) * SIDE_CAMERA + math.radians(rng.normal(0, glance_deg))
+        backend.reset(0, position, yaw, int(rng.integers(2**62)))
+        heading, bearing = wrapped(np.array([route.heading(along), bearing]) - yaw)
+        yield View(backend.capture(0, camera).image, turn, (offset, heading, bearing))

@@ -1,0 +1,1 @@
+"""What every scenario shares: the episode loop, records, statistics, tables and the report."""

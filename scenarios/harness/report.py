@@ -1,0 +1,86 @@
+"""Write a report: one self-contained page, its Markdown twin, and each table and figure."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from perception.images import encode_image, read_image
+from scenarios.harness.figures import Plot
+from scenarios.harness.statistics import Metric
+from scenarios.harness.tables import Table, markdown_text, shown, to_markdown, write_table
+
+DPI = 110
+PHOTOGRAPHIC_BYTES = 250_000  # a larger PNG holds photos, and goes into the page as JPEG
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A JPEG that an episode stored."""
+
+    caption: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    items: Sequence[str | Table | Plot | Snapshot]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subtitle: str
+    verdict: str
+    metrics: dict[str, dict[str, Metric]]  # by system, the one under test first
+    headline: dict[str, str]  # the labels of the metrics to show first
+    summary: Table
+    sections: Sequence[Section]
+    errors: Sequence[str]
+    simulated_s: float
+
+
+def _data_uri(path: Path) -> str:
+    content, kind = path.read_bytes(), "png" if path.suffix == ".png" else "jpeg"
+    if len(content) > PHOTOGRAPHIC_BYTES and kind == "png":
+        content, kind = encode_image(read_image(path)), "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def write_report(report: Report, folder: Path) -> None:
+    (folder / "figures").mkdir(exist_ok=True)
+    for item in (item for section in report.sections for item in section.items):
+        if isinstance(item, Table):
+            write_table(item, folder / "tables")
+        elif isinstance(item, Plot):
+            item.figure.savefig(folder / "figures" / f"{item.name}.png", dpi=DPI)
+            item.figure.set_layout_engine("none")  # laid out already
+            item.figure.savefig(
+                folder / "figures" / f"{item.name}.pdf", metadata={"CreationDate": None}
+            )
+
+    def location(item: Plot | Snapshot) -> str:
+        if isinstance(item, Plot):
+            return f"figures/{item.name}.png"
+        return item.path.relative_to(folder).as_posix()
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "shown": shown,
+        "text": markdown_text,
+        "markdown": to_markdown,
+        "location": location,
+        "embedded": lambda item: _data_uri(folder / location(item)),
+    }
+    templates.tests["table"] = lambda item: isinstance(item, Table)
+    for name in ("report.html", "report.md"):
+        page = templates.get_template(name).render(report=report)
+        (folder / name).write_text(page, encoding="utf-8")

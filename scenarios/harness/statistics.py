@@ -1,0 +1,44 @@
+"""95% intervals. Worlds are the independent samples: frames within one are not."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
+
+RESAMPLES = 4000
+RESAMPLES_AT_ONCE = 100  # keeps memory flat in the number of worlds
+
+
+class Metric(Struct, frozen=True):
+    value: float
+    low: float | None  # None where one world gives no interval
+    high: float | None
+    n: int
+    unit: Literal["fraction", "m", "m/s", "count"]
+    better: Literal["higher", "lower"]
+
+
+def bootstrap(
+    per_world: ArrayLike, unit: Any, better: Any, statistic: Callable[..., Any] = np.mean
+) -> Metric:
+    values, rng = np.asarray(per_world, float), np.random.default_rng(0)
+    count, value = len(values), float(statistic(values))
+    if count == 1:
+        return Metric(value, None, None, 1, unit, better)
+    again = [
+        statistic(values[rng.integers(count, size=(RESAMPLES_AT_ONCE, count))], axis=1)
+        for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
+    ]
+    low, high = np.quantile(again, [0.025, 0.975]).tolist()
+    return Metric(value, min(low, value), max(high, value), count, unit, better)
+
+
+def success_rate(succeeded: ArrayLike) -> Metric:
+    """With Clopper and Pearson's exact interval: 20 of 20 is not certainty."""
+    count, wins = np.size(succeeded), int(np.count_nonzero(succeeded))
+    low = float(betaincinv(wins, count - wins + 1, 0.025)) if wins else 0.0
+    high = float(betaincinv(wins + 1, count - wins, 0.975)) if wins < count else 1.0
+    return Metric(wins / count, low, high, count, "fraction", "higher")
