@@ -10,7 +10,7 @@ import agents
 from perception.trail.estimates import Estimate, interpret
 
 # Tuned on training seeds: see docs/forest_trail.md.
-YAW_GAIN, SLOWING = 0.6, 0.25
+YAW_GAIN, SLOWING = 100.0, 0.25
 OFFSET_GAIN, BEARING_GAIN, LEAD = 1.0, 1.2, 0.3
 
 
@@ -22,7 +22,7 @@ def steer_by_turns(estimate: Estimate, yaw_gain: float, slowing: float) -> np.nd
     turn = right - left
     if estimate.sides is not None:  # TrailNet gives its two heads equal weight
         turn += estimate.sides[2] - estimate.sides[0]
-    return np.array([1 - slowing * (1 - straight), 0.0, yaw_gain * turn])
+    return np.array([1 - slowing * (1 - straight), 0.0, yaw_gain * turn]).clip(-1, 1)
 
 
 def steer_by_pose(offset: float, heading: float, bearing: float) -> np.ndarray:

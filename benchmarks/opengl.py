@@ -60,6 +60,12 @@ class OpenGLRenderer:
         self.meshes = [self._mesh(parts(mesh)) for mesh in all_meshes(scene)]
         self.labels = np.append(np.uint8(0), scene.geometry.instances.look[:, 3])
 
+    def __enter__(self) -> "OpenGLRenderer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.gl.release()
+
     def _texture(self, levels: list[np.ndarray], mipmaps: bool) -> Any:
         texture = self.gl.texture(levels[0].shape[:2], 4, levels[0].tobytes())
         texture.build_mipmaps()

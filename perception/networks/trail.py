@@ -89,7 +89,7 @@ def dnn(width: int, size: tuple[int, int]) -> nn.Module:
 
 def vgg16(width: int, size: tuple[int, int]) -> nn.Module:
     layout = [layer if layer == "M" else int(layer) * width // 64 for layer in cfgs["D"]]
-    hidden = width**2  # 4,096 at the published width
+    hidden = max(width**2, 256)  # 4,096 at the published width
     body = nn.Sequential(Centred(), make_layers(layout))
     rest = [nn.ReLU(), nn.Dropout(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Dropout()]
     return _with_dense_head(body, size, hidden, *rest, nn.Linear(hidden, 3))

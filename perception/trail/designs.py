@@ -8,8 +8,8 @@ from msgspec import Struct
 from perception.trail.features import FEATURES
 from perception.training.recipe import Profile, Recipe
 
-ABLATION_STEPS = 3500  # every row of Tables 1 to 3
-SHIPPED_STEPS = {"2cdnn": 10_000, "best": 14_000}
+COMPACT_STEPS = 3500  # every row of Tables 1 to 3
+REGRESSOR_STEPS = 14_000
 
 
 class Design(Struct, frozen=True):
@@ -19,7 +19,8 @@ class Design(Struct, frozen=True):
     def width(self, profile: Profile) -> int:
         if self.network == "dnn":
             return 32  # small enough as published
-        return 64 if profile == "paper" else 16
+        # VGG-16 does seven times a ResNet's work, so it narrows further to fit the same budget.
+        return 64 if profile == "paper" else 8 if self.network == "vgg16" else 16
 
     def size(self, profile: Profile) -> tuple[int, int]:
         if self.network == "dnn":
@@ -31,7 +32,8 @@ class Design(Struct, frozen=True):
             return Recipe(steps or math.ceil(20 * images / 128), 128, "nesterov", 1e-3, 1e-5, seed)
         # Without batch normalisation, a network needs smaller steps.
         rate = {"dnn": 1e-3, "trailnet": 1e-3, "vgg16": 5e-4}.get(self.network, 2e-3)
-        return Recipe(steps or ABLATION_STEPS, 32, "adamw", rate, 1e-5, seed)
+        usual = REGRESSOR_STEPS if self.network == "pose_regressor" else COMPACT_STEPS
+        return Recipe(steps or usual, 32, "adamw", rate, 1e-5, seed)
 
 
 DESIGNS = {

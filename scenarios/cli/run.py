@@ -80,7 +80,9 @@ def run(
     for system in plan.systems:
         scenario.load_agent(system, plan)  # a file that does not load stops us before any work
     if ablations:
-        plan = msgspec.structs.replace(plan, systems=keyed([*tested, *scenario.ablations(workers)]))
+        sources = {system.source for system in tested}
+        rows = [system for system in scenario.ablations(workers) if system.source not in sources]
+        plan = msgspec.structs.replace(plan, systems=keyed(tested + rows))
 
     folder = out or default_folder(plan)
     report = execute(scenario, plan, folder, workers)

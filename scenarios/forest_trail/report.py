@@ -97,9 +97,7 @@ def _confusions(scores: Scores, paper: tables.PaperTables) -> list[Plot]:
     answers = {label: paper.answers[name] for name, label in named.items() if name in paper.answers}
     for system in scores.run.systems("main"):
         if system.key in scores.answers and system not in paper.systems.values():
-            answers[system.name + " (shipped)" * (system.source == "2cdnn")] = scores.answers[
-                system.key
-            ]
+            answers[system.name] = scores.answers[system.key]
     matrices = {name: confusion(scores.truth, chosen(each), 3) for name, each in answers.items()}
     caption = "Confusion matrices for the turn that each view calls for. Rows sum to 100%."
     return [Plot("confusion", caption, confusion_matrices(matrices, TURNS))] if matrices else []

@@ -51,9 +51,8 @@ class ForestTrail(Scenario):
     def load_model(self, source: str) -> agents.Model:
         if source.lower().endswith(".onnx"):
             return OnnxTrailModel(Path(source))
-        if source.removeprefix(training.ABLATION) in DESIGNS:
-            name = source.removeprefix(training.ABLATION)
-            return OnnxTrailModel(SHIPPED_MODELS.get(source) or training.ablation_path(name))
+        if source in DESIGNS:
+            return OnnxTrailModel(SHIPPED_MODELS.get(source) or training.ablation_path(source))
         return load_object(source)
 
     def load_agent(self, system: System, config: Config) -> agents.Agent:

@@ -12,7 +12,7 @@ from envs.forest_settings import TrailSettings
 
 class Settings(TrailSettings, frozen=True):
     views: Annotated[int, Meta(ge=3, le=100_000)] = 120  # scored offline in each world
-    yaw_gain: Annotated[float, Meta(ge=0, le=100)] = YAW_GAIN
+    yaw_gain: Annotated[float, Meta(ge=0, le=1e4)] = YAW_GAIN
     slowing: Share = SLOWING
 
     def for_environment(self) -> dict[str, Any]:

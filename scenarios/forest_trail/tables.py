@@ -6,7 +6,7 @@ import numpy as np
 
 from perception.trail.estimates import mean_fusion, product_fusion
 from scenarios.forest_trail.scores import STANDS, Scores, chosen
-from scenarios.forest_trail.training import ABLATION
+from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from scenarios.harness.records import System
 from scenarios.harness.statistics import Metric, bootstrap
 from scenarios.harness.tables import Cell, Table
@@ -65,15 +65,12 @@ def by_stand(scores: Scores) -> Table:
 
 
 class PaperTables:
-    """Rows come from the ablations' models, or else from the shipped 2CDNN alone."""
+    """Rows come from the shipped 2CDNN and its columns, and from any ablations in the run."""
 
     def __init__(self, scores: Scores) -> None:
         self.scores = scores
-        ablations = scores.run.systems("ablation", "offline")
-        shipped = [system for system in scores.run.systems("main") if system.source == "2cdnn"]
-        self.systems: dict[str, System] = {
-            s.source.removeprefix(ABLATION): s for s in ablations or shipped
-        }
+        rows = set(DESIGNS) - {"best"}
+        self.systems = {s.source: s for s in scores.run.config.systems if s.source in rows}
         self.answers: dict[str, np.ndarray] = {}
         self.unconverged: set[str] = set()
         for name, system in self.systems.items():
@@ -83,17 +80,15 @@ class PaperTables:
                     self.answers[feature] = scores.answers[f"{system.key}/{feature}"]
                 if log[-1]["accuracy"] - log[len(log) * 3 // 4 - 1]["accuracy"] > STILL_GAINING:
                     self.unconverged |= {name, feature} if len(logs) > 1 else {name}
-        self.note = f"Empty rows need --ablations. {PUBLISHED}"
-        if ablations:
-            steps = scores.about[ablations[0].key]["recipe"]["steps"]
-            self.note = (
-                f"All learned from the same images for {steps:,} steps; † marks one that "
-                f"was still improving. Intervals leave out the training seed's variance. "
-                f"{PUBLISHED}"
-            )
+        self.note = (
+            "Empty rows need --ablations. "
+            * (len(self.systems) == 1)
+            + f"Each network learned from the same images for {COMPACT_STEPS:,} steps; † marks one "
+            f"that was still improving. Intervals leave out the training seed's variance. {PUBLISHED}"
+        )
 
     def _label(self, name: str, label: str) -> str:
-        return f"{label} †" if name in self.unconverged and len(self.systems) > 1 else label
+        return f"{label} †" if name in self.unconverged else label
 
     def _accuracy(self, name: str) -> Metric | None:
         return self.scores.accuracy(self.answers[name]) if name in self.answers else None
@@ -117,9 +112,7 @@ class PaperTables:
         ours = (chosen(self.answers["2cdnn"]) == self.scores.truth).mean(axis=1)
         lead = bootstrap(100 * (ours - right[rival]), "count", "higher")
         assert lead.low is not None and lead.high is not None
-        verdict = (
-            "holds" if lead.low > 0 else "does not hold" if lead.value <= 0 else "is not shown"
-        )
+        verdict = "holds" if lead.low > 0 else "fails" if lead.high < 0 else "is not borne out"
         return (
             f"The paper's claim that {claim} {verdict} here: 2CDNN's lead over {rival} is "
             f"{lead.value:+.1f} points ({lead.low:+.1f} to {lead.high:+.1f}). "

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from perception.trail.data import read_trail_set
-from perception.trail.designs import ABLATION_STEPS, DESIGNS, SHIPPED_STEPS
+from perception.trail.designs import COMPACT_STEPS, DESIGNS
+from perception.trail.model import SHIPPED_MODELS
 from perception.training.recipe import Profile
 from scenarios.forest_trail.dataset import DATA_VERSION, IMAGES_PER_WORLD, WORLDS, render_dataset
 from scenarios.harness.folders import cache_folder, read_json
@@ -13,9 +14,8 @@ from scenarios.harness.records import System
 from scenarios.harness.systems import file_digest
 from scenarios.harness.terminal import progress
 
-FLOWN_ABLATIONS = ("dnn", "trailnet", "vgg16", "resnet18", "2cdnn")  # Table 3
+FLOWN_ABLATIONS = ("dnn", "trailnet", "vgg16", "resnet18")  # Table 3
 OFFLINE_ABLATIONS = ("edges", "equalised", "lab_edges", "early_fusion")
-ABLATION = "ablation "  # before a design's name
 
 
 def _cache() -> Path:
@@ -35,7 +35,6 @@ def train(
         raise ValueError(f"there is no network {name!r} to train; there are: {', '.join(DESIGNS)}")
     if not find_spec("torch"):
         raise ValueError('training needs the torch extra: in the checkout, pip install ".[torch]"')
-    steps = steps or (SHIPPED_STEPS.get(name) if profile == "compact" else None)
     command = f"skyloop train forest_trail --model {name} --profile {profile} --seed {seed}"
     command += (f" --steps {steps}" if steps else "") + (" --data DIR" if data else "")
     if data is None:
@@ -57,17 +56,18 @@ def train(
 
 
 def ablation_path(name: str) -> Path:
-    return _cache() / f"ablations-v{DATA_VERSION}-{ABLATION_STEPS}" / f"{name}.onnx"
+    return _cache() / f"ablations-v{DATA_VERSION}-{COMPACT_STEPS}" / f"{name}.onnx"
 
 
 def ablation_systems(workers: int | None) -> list[System]:
-    systems = []
+    """The shipped 2CDNN had the same images and steps, so it and its columns are rows too."""
+    systems = [
+        System("2cdnn", "model", "2cdnn", "", file_digest(SHIPPED_MODELS["2cdnn"]), "ablation")
+    ]
     for name in FLOWN_ABLATIONS + OFFLINE_ABLATIONS:
         path = ablation_path(name)
         if not path.exists():
-            train(name, None, path, "compact", ABLATION_STEPS, 0, workers)
+            train(name, None, path, "compact", None, 0, workers)
         role: Any = "ablation" if name in FLOWN_ABLATIONS else "offline"
-        systems.append(
-            System(ABLATION + name, "model", ABLATION + name, "", file_digest(path), role)
-        )
+        systems.append(System(name, "model", name, "", file_digest(path), role))
     return systems

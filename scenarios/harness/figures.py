@@ -61,6 +61,7 @@ def image_grid(images: Sequence[tuple[str, np.ndarray]], columns: int) -> Figure
     height, width = images[0][1].shape[:2]
     each_in = WIDTH_IN / max(min(columns, len(images)), 3) * height / width
     figure, axes = panels(len(images), columns, each_in + 0.2 * (images[0][0].count("\n") + 1))
+    figure.set_figheight(figure.get_figheight() - 0.25)  # it has no legend
     for axis, (title, image) in zip(axes, images, strict=True):
         axis.imshow(image, interpolation="none")
         axis.set(title=title)

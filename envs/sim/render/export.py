@@ -1,11 +1,11 @@
 """A scene's triangles and cut-outs in the form that other renderers take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from envs.sim.render.atlas import Atlas
-from envs.sim.render.mesh import Mesh
+from envs.sim.render.mesh import UV_AREA, Mesh
 from envs.sim.render.scene import Scene
 
 
@@ -59,3 +59,11 @@ def drawn_poses(scene: Scene, draws: np.ndarray) -> np.ndarray:
     poses = scene.geometry.instances.pose[draws["instance"]]
     poses[..., :3] *= draws["size"][:, None, None]
     return poses
+
+
+def without_mipmaps(scene: Scene) -> Scene:
+    """Always sample the largest level, which any renderer does alike, so that pictures compare."""
+    groups = scene.geometry.models.groups.copy()
+    groups[:, UV_AREA] = 1e-12
+    models = scene.geometry.models._replace(groups=groups)
+    return replace(scene, geometry=scene.geometry._replace(models=models))

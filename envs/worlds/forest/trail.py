@@ -105,10 +105,9 @@ def _nearest_on_grid(
     distance, labels = cv2.distanceTransformWithLabels(
         blank, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    labels = labels.astype(int)
     by_label = np.zeros(labels.max() + 1)
     by_label[labels[cells]] = values
-    return distance, by_label[labels]
+    return distance, by_label[np.asarray(labels, int)]
 
 
 def lay_out(rng: Generator, conditions: Conditions) -> Land:
