@@ -8,7 +8,7 @@ from typing import Annotated, Protocol
 import numpy as np
 from msgspec import Meta, Struct
 
-from envs.rotations import from_angles
+from envs.rotations import from_angles, to_angles
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Pixels = Annotated[int, Meta(ge=8, le=4096)]
@@ -40,6 +40,10 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True):
     def mount(self) -> np.ndarray:
         """From the camera's forward, right and down to the body's."""
         return from_angles(*map(math.radians, (self.roll_deg, self.pitch_deg, self.yaw_deg)))
+
+    def rotation_on(self, body: np.ndarray) -> np.ndarray:
+        """Where it looks, on a body with the given rotation."""
+        return (from_angles(0, 0, to_angles(body)[2]) if self.gimbal else body) @ self.mount
 
     @property
     def matrix(self) -> np.ndarray:
@@ -100,7 +104,10 @@ class Backend(Protocol):
         """Put a vehicle at rest. `seed` fixes its gusts and its sensors' noise."""
 
     def command(self, commands: np.ndarray) -> None:
-        """(n, 4): forward, right and down speed about the heading in m/s, and yaw rate in rad/s."""
+        """(n, 4): forward, right and down speed about the heading in m/s, and yaw rate in rad/s.
+
+        A car takes the first and the last.
+        """
 
     def advance(self, seconds: float) -> None: ...
 

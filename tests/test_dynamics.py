@@ -6,6 +6,7 @@ from envs import rotations
 from envs.backend import Camera
 from envs.sim import fleet
 from envs.sim.bodies import VEHICLE
+from envs.sim.car import Chassis
 from envs.sim.embedded import EmbeddedBackend
 from envs.sim.quadrotor import GRAVITY, Airframe
 from tests.worlds import panel, plain
@@ -15,11 +16,11 @@ HIGH = np.array([0.0, 0.0, -2000.0])
 
 def drone(world=None, at=HIGH, rotors=None, **airframe):
     backend = EmbeddedBackend(world or plain())
-    backend.airframe = Airframe(**airframe)
+    backend.design = Airframe(**airframe)
     backend.reset(0, at, 0.0, seed=1)
     if rotors is not None:
         backend.fleet.mode[0], backend.fleet.setpoint[0] = fleet.ROTORS, rotors
-        backend.fleet.rotors[0] = np.multiply(rotors, backend.airframe.max_thrust_n)
+        backend.fleet.actuators[0] = np.multiply(rotors, backend.design.max_thrust_n)
     return backend
 
 
@@ -27,7 +28,7 @@ def test_hover_takes_the_weight():
     backend = drone(mass_kg=1.3)
     backend.advance(10)
     np.testing.assert_allclose(backend.truth().position[0], HIGH, atol=1e-6)
-    np.testing.assert_allclose(backend.fleet.rotors, 1.3 * GRAVITY / 4)
+    np.testing.assert_allclose(backend.fleet.actuators, 1.3 * GRAVITY / 4)
 
 
 def test_free_fall():
@@ -58,7 +59,7 @@ def test_motors_lag():
     backend = drone(rotors=0)
     backend.fleet.setpoint[0] = 1
     backend.advance(0.03)
-    np.testing.assert_allclose(backend.fleet.rotors, 6 * (1 - np.exp(-1)))
+    np.testing.assert_allclose(backend.fleet.actuators, 6 * (1 - np.exp(-1)))
 
 
 def test_cruising_tilts_by_the_drag():
@@ -144,3 +145,29 @@ def test_rotations_agree_with_scipy():
             rotations.from_angles(roll, pitch, yaw), expected.as_matrix(), atol=1e-12
         )
         assert rotations.yaw_of(expected.as_quat()) == pytest.approx(yaw)
+
+
+def test_a_car_turns_on_the_bicycle_models_circle():
+    backend = EmbeddedBackend(plain(), design=Chassis())
+    backend.reset(0, np.zeros(3), 0.0, 0)
+    backend.fleet.mode[0], backend.fleet.setpoint[0] = fleet.PEDALS, (0.4, 0.5, 0, 0)
+    backend.advance(20)
+    truth = backend.truth()
+    speed = np.linalg.norm(truth.velocity)
+    assert speed == pytest.approx((0.4 - 0.4 / 5) * 10, rel=1e-3)
+    assert speed / truth.angular_velocity[0, 2] == pytest.approx(0.76 / np.tan(0.3), rel=1e-3)
+
+
+def test_a_car_sits_on_a_slope_and_holds_its_speed_up_it():
+    north, east = np.indices((65, 65)) * 2.0
+    backend = EmbeddedBackend(plain(z=-0.2 * north + 0.1 * east), design=Chassis())
+    backend.reset(0, np.zeros(3), 0.7, 0)
+    backend.advance(2)
+    assert not backend.truth().velocity.any()
+    backend.command(np.array([[2.0, 0, 0, 0]]))
+    backend.advance(5)
+    truth = backend.truth()
+    floor = rotations.from_quaternion(truth.orientation[0])[:, 2]
+    np.testing.assert_allclose(floor / floor[2], [0.2, -0.1, 1], atol=1e-3)
+    assert np.linalg.norm(truth.velocity) == pytest.approx(2, abs=0.01)
+    assert truth.position[0, 2] == pytest.approx(backend.resting_z(truth.position[0]))

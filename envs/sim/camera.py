@@ -73,7 +73,7 @@ def tone(light: Lanes, grain: Lanes) -> Lanes:
 def meter(radiance: np.ndarray, width: int) -> float:
     """Typical brightness. Fourth roots keep a patch of sky from darkening the whole frame."""
     total, count = 0.0, 0
-    step = max(width // 64, 1)
+    step = max(min(width // 64, radiance.shape[1]), 1)
     for line in range(step // 2, radiance.shape[1], step):
         for column in range(step // 2, width, step):
             grey = 0.3 * radiance[0, line, column] + 0.7 * radiance[1, line, column]
@@ -125,17 +125,19 @@ def smeared(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
 
 
 def with_precipitation(image: np.ndarray, weather: Weather, seed: int) -> np.ndarray:
-    if not weather.rain and not weather.snowfall:
-        return image
-    height, width = image.shape[:2]
-    rng, streaked = np.random.default_rng(seed), image.copy()
-    for amount, fall, grey in ((weather.rain, 0.09, 205), (weather.snowfall, 0.012, 255)):
-        starts = rng.uniform(0, (width, height), (int(amount * 450), 2))
-        ends = starts + rng.uniform(0.3, 1, (len(starts), 1)) * [0.2, 1] * (fall * height)
-        lines = list(np.stack([starts, ends], axis=1).astype(np.int32))
-        cv2.polylines(streaked, lines, False, (grey, grey, grey), max(width // 320, 1))
-    opacity = 0.75 if weather.snowfall else 0.3
-    return cv2.addWeighted(streaked, opacity, image, 1 - opacity, 0)
+    for amount, fall, colour, opacity in (
+        (weather.rain, 0.09, (205, 205, 205), 0.3),
+        (weather.snowfall, 0.012, (255, 255, 255), 0.75),
+        (weather.falling_leaves / 4, 0.02, (190, 90, 30), 0.9),
+    ):
+        if amount:
+            (height, width), rng = image.shape[:2], np.random.default_rng([seed, colour[0]])
+            starts = rng.uniform(0, (width, height), (int(amount * 450), 2))
+            ends = starts + rng.uniform(0.3, 1, (len(starts), 1)) * [0.2, 1] * (fall * height)
+            lines = list(np.stack([starts, ends], axis=1).astype(np.int32))
+            streaked = cv2.polylines(image.copy(), lines, False, colour, max(width // 320, 1))
+            image = cv2.addWeighted(streaked, opacity, image, 1 - opacity, 0)
+    return image
 
 
 def find_boxes(
@@ -149,15 +151,14 @@ def find_boxes(
     return np.column_stack([numbers[wanted], label[wanted], pixels[wanted] / whole])
 
 
-def outline_boxes(found: np.ndarray, mask: np.ndarray) -> Boxes:
-    found = found[np.isin(found[:, 0], mask)]
-    numbers = found[:, 0].astype(np.int32)
+def pixel_boxes(mask: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """(n, 4) edges round the pixels of each of some rising instance numbers."""
     y, x = np.nonzero(np.isin(mask, numbers))
     which, pixels = np.searchsorted(numbers, mask[y, x]), np.column_stack([x, y])
     low, high = np.full((len(numbers), 2), max(mask.shape)), np.zeros((len(numbers), 2), int)
     np.minimum.at(low, which, pixels)
     np.maximum.at(high, which, pixels + 1)
-    return Boxes(numbers, found[:, 1].astype(int), np.hstack([low, high]), found[:, 2])
+    return np.hstack([low, high])
 
 
 def view_from(world: World, camera: Camera, position: np.ndarray, rotation: np.ndarray) -> View:
@@ -199,6 +200,8 @@ def photograph(
     instances, boxes = through_lens(picture.instances.view(np.float32)).view(np.int32), None
     if boxes_of:
         found = find_boxes(world, geometry, view, picture.instances[:, : view.width], boxes_of)
-        boxes = outline_boxes(found, instances)
+        numbers, labels, visible = found[np.isin(found[:, 0], instances)].T
+        numbers = numbers.astype(int)
+        boxes = Boxes(numbers, labels.astype(int), pixel_boxes(instances, numbers), visible)
     depth, classes = through_lens(picture.depth), through_lens(picture.classes)
     return Frame(image, position, rotation, depth, classes, instances, boxes)

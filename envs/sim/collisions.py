@@ -1,7 +1,7 @@
 """What a vehicle can hit: the terrain, and capsules. Tests are swept, so speed cannot tunnel."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,8 +9,11 @@ from envs.sim.jit import inlined, kernel
 from envs.sim.vectors import Vector, add, dot, length, mix, row, scale, subtract
 
 NOTHING, TERRAIN = 0, -1  # what was hit, where it is not an instance's number
+NO_NORMAL = (0.0, 0.0, 0.0)
 CELL_M = 4.0
 MAX_BODY_RADIUS_M = 1.0
+
+Contact: TypeAlias = tuple[int, Vector]  # what was hit, and its surface's normal
 
 
 class Terrain(NamedTuple):
@@ -83,8 +86,8 @@ def _sample(terrain: Terrain, points: np.ndarray, found: np.ndarray) -> None:
 
 
 @inlined
-def segment_gap(start: Vector, end: Vector, other_start: Vector, other_end: Vector) -> float:
-    """The least distance between two segments."""
+def segment_gap(start: Vector, end: Vector, other_start: Vector, other_end: Vector) -> Vector:
+    """The shortest vector from the other segment to the first."""
     ours, theirs = subtract(end, start), subtract(other_end, other_start)
     apart = subtract(start, other_start)
     a, b, c = dot(ours, ours) + 1e-18, dot(ours, theirs), dot(theirs, theirs) + 1e-18
@@ -92,25 +95,49 @@ def segment_gap(start: Vector, end: Vector, other_start: Vector, other_end: Vect
     s = bounded((b * e - c * d) / (a * c - b * b), 0.0, 1.0)
     t = bounded((b * s + e) / c, 0.0, 1.0)
     s = bounded((b * t - d) / a, 0.0, 1.0)
-    return length(subtract(add(apart, scale(ours, s)), scale(theirs, t)))
+    return subtract(add(apart, scale(ours, s)), scale(theirs, t))
+
+
+@inlined
+def strikes(start: Vector, end: Vector, foot: Vector, tip: Vector, reach: float) -> Vector:
+    """The normal where a point comes within `reach` of a segment, or zeros.
+
+    Moving away or along is no strike, so that whatever touches can get free.
+    """
+    if length(segment_gap(start, end, foot, tip)) < reach:
+        away = segment_gap(start, start, foot, tip)
+        if dot(subtract(end, start), away) < -1e-12:
+            return scale(away, 1 / length(away))
+    return NO_NORMAL
 
 
 @inlined
 def hit_among(
     solids: Solids, first: int, stop: int, start: Vector, end: Vector, radius: float
-) -> int:
+) -> Contact:
     capsules = solids.capsules
     for member in range(first, stop):
         index = solids.members[member]
         tip = capsules[index, 3], capsules[index, 4], capsules[index, 5]
-        if segment_gap(start, end, row(capsules, index), tip) < radius + capsules[index, 6]:
-            return int(solids.instance[index])
-    return NOTHING
+        normal = strikes(start, end, row(capsules, index), tip, radius + capsules[index, 6])
+        if dot(normal, normal) > 0:
+            return int(solids.instance[index]), normal
+    return NOTHING, NO_NORMAL
 
 
 @inlined
-def sweep(solids: Solids, start: Vector, end: Vector, radius: float) -> int:
-    """What a ball hits on its way from `start` to `end`."""
+def hit_terrain(terrain: Terrain, start: Vector, end: Vector, radius: float) -> Contact:
+    z = ground_z(terrain, end[0], end[1])
+    if z - end[2] >= min(radius, ground_z(terrain, start[0], start[1]) - start[2]):
+        return NOTHING, NO_NORMAL
+    north, east = ground_z(terrain, end[0] + 0.01, end[1]), ground_z(terrain, end[0], end[1] + 0.01)
+    normal = north - z, east - z, -0.01
+    return TERRAIN, scale(normal, 1 / length(normal))
+
+
+@inlined
+def sweep(solids: Solids, start: Vector, end: Vector, radius: float) -> Contact:
+    """What a ball hits first on its way from `start` to `end`."""
     terrain, first = solids.terrain, solids.first_member
     pieces = int(bounded(math.ceil(length(subtract(end, start)) / radius), 1.0, 1e5))
     for piece in range(pieces):
@@ -118,9 +145,9 @@ def sweep(solids: Solids, start: Vector, end: Vector, radius: float) -> int:
         north = int(bounded((a[0] - terrain.origin[0]) / CELL_M, 0.0, solids.cells[0] - 1.0))
         east = int(bounded((a[1] - terrain.origin[1]) / CELL_M, 0.0, solids.cells[1] - 1.0))
         cell = north * solids.cells[1] + east
-        hit = hit_among(solids, first[cell], first[cell + 1], a, b, radius)
-        if hit != NOTHING:
-            return hit
-        if b[2] + radius > ground_z(terrain, b[0], b[1]):
-            return TERRAIN
+        contact = hit_among(solids, first[cell], first[cell + 1], a, b, radius)
+        if contact[0] == NOTHING:
+            contact = hit_terrain(terrain, a, b, radius)
+        if contact[0] != NOTHING:
+            return contact
     return hit_among(solids, first[-1], len(solids.members), start, end, radius)

@@ -6,32 +6,51 @@ import numpy as np
 
 from envs import rotations
 from envs.backend import Camera, Frame, Readings, Truth
-from envs.sim import fleet
-from envs.sim.bodies import quadrotor_body
+from envs.sim.bodies import car_body, quadrotor_body
 from envs.sim.camera import photograph
+from envs.sim.car import Chassis, advance_cars
 from envs.sim.collisions import NOTHING
+from envs.sim.fleet import Fleet, make_fleet
+from envs.sim.flight import advance_quadrotors
 from envs.sim.quadrotor import GRAVITY, Airframe
+from envs.sim.render.scene import Geometry
 from envs.sim.sensors import SensorNoise, read_sensors
 from envs.sim.stage import Stage
 from envs.sim.world import World
 
+QUADROTOR = Airframe()
+PAINT = (0.3, 0.3, 0.3)
+
 
 class EmbeddedBackend:
-    """Quadrotors in one world.
+    """Vehicles of one design in one world.
 
-    With `together` they see and hit one another. Without, each flies as if it were alone, which is
+    With `together` they see and hit one another. Without, each moves as if it were alone, which is
     how a vector environment shares a world.
     """
 
-    def __init__(self, world: World, vehicles: int = 1, together: bool = False) -> None:
-        self.stage = Stage(world)
-        self.fleet = fleet.make_fleet(vehicles)
-        self.airframe, self.noise = Airframe(), SensorNoise()
-        if together:
-            nowhere = np.zeros((vehicles, 3, 4))
-            self.fleet.body[:] = self.stage.add(
-                quadrotor_body(self.airframe), nowhere, (0.3, 0.3, 0.3)
-            )
+    def __init__(
+        self,
+        world: World,
+        vehicles: int = 1,
+        together: bool = False,
+        design: Airframe | Chassis = QUADROTOR,
+    ) -> None:
+        self.stage, self.design, self.together = Stage(world), design, together
+        self.fleet, self.noise = make_fleet(0), SensorNoise()
+        self.add_vehicles(vehicles)
+
+    def add_vehicles(self, count: int) -> None:
+        added, design = make_fleet(count), self.design
+        if self.together and count:
+            body = car_body(design) if isinstance(design, Chassis) else quadrotor_body(design)
+            added.body[:] = self.stage.add(body, np.zeros((count, 3, 4)), PAINT)
+        self.fleet = Fleet(*map(np.concatenate, zip(self.fleet, added, strict=True)))
+
+    def resting_z(self, position: np.ndarray) -> float:
+        """Of a vehicle's centre, when it stands on the ground there."""
+        height = self.design.ride_m if isinstance(self.design, Chassis) else self.design.radius_m
+        return float(self.stage.solids.terrain.below(position[None])[0] - height)
 
     def reset(self, vehicle: int, position: np.ndarray, yaw: float, seed: int) -> None:
         state, body = self.fleet, self.fleet.body[vehicle]
@@ -41,43 +60,45 @@ class EmbeddedBackend:
             position,
             rotations.quaternion(0, 0, yaw),
         )
-        state.rotors[vehicle] = self.airframe.mass_kg * GRAVITY / 4
         state.seed[vehicle], state.body[vehicle] = seed, body
+        if isinstance(self.design, Chassis):
+            state.position[vehicle, 2] = self.resting_z(position)
+        else:
+            state.actuators[vehicle] = self.design.mass_kg * GRAVITY / 4
 
     def command(self, commands: np.ndarray) -> None:
         self.fleet.setpoint[:] = commands
 
     def advance(self, seconds: float) -> None:
-        weather = self.stage.world.weather
-        north, east, down = map(float, weather.wind)
-        wind = north, east, down
-        fleet.advance(
-            self.fleet,
-            self.airframe,
-            self.stage.solids,
-            wind,
-            float(weather.gust_mps),
-            float(seconds),
-        )
+        solids, weather = self.stage.solids, self.stage.world.weather
+        if isinstance(self.design, Chassis):
+            advance_cars(self.fleet, self.design, solids, float(seconds))
+        else:
+            north, east, down = map(float, weather.wind)
+            gust_mps = float(weather.gust_mps)
+            advance_quadrotors(
+                self.fleet, self.design, solids, (north, east, down), gust_mps, float(seconds)
+            )
+
+    def seen_by(self, vehicle: int | None) -> Geometry:
+        """The world with the vehicles in it, but for the one whose camera sits inside it."""
+        state, geometry = self.fleet, self.stage.geometry
+        if not state.body.any():
+            return geometry
+        poses = geometry.instances.pose.copy()
+        poses[state.body - 1, :, :3] = [rotations.from_quaternion(q) for q in state.orientation]
+        poses[state.body - 1, :, 3] = state.position
+        if vehicle is not None:
+            poses[state.body[vehicle] - 1] = 0
+        return geometry._replace(instances=geometry.instances._replace(pose=poses))
 
     def capture(
         self, vehicle: int, camera: Camera, truth: bool = False, boxes_of: Sequence[int] = ()
     ) -> Frame:
-        state, geometry = self.fleet, self.stage.geometry
-        orientation = state.orientation[vehicle]
-        body = rotations.from_quaternion(orientation)
-        turn_rate = body @ state.rates[vehicle]
-        carrier = body
-        if camera.gimbal:
-            carrier = rotations.from_angles(0, 0, float(rotations.yaw_of(orientation)))
-            turn_rate *= [0, 0, 1]
-        rotation = carrier @ camera.mount
-        if state.body.any():
-            poses = geometry.instances.pose.copy()
-            poses[state.body - 1, :, :3] = [rotations.from_quaternion(q) for q in state.orientation]
-            poses[state.body - 1, :, 3] = state.position
-            poses[state.body[vehicle] - 1] = 0  # its own camera sits inside it
-            geometry = geometry._replace(instances=geometry.instances._replace(pose=poses))
+        state = self.fleet
+        body = rotations.from_quaternion(state.orientation[vehicle])
+        rotation = camera.rotation_on(body)
+        turn_rate = body @ state.rates[vehicle] * ([0, 0, 1] if camera.gimbal else 1)
         return photograph(
             self.stage.world,
             camera,
@@ -85,7 +106,7 @@ class EmbeddedBackend:
             rotation,
             seed=int(state.seed[vehicle] + state.tick[vehicle]),
             turn_rate=turn_rate @ rotation,
-            geometry=geometry,
+            geometry=self.seen_by(vehicle),
             truth=truth,
             boxes_of=boxes_of,
         )
@@ -95,13 +116,9 @@ class EmbeddedBackend:
 
     def truth(self) -> Truth:
         state = self.fleet
-        return Truth(
-            state.position.copy(),
-            state.orientation.copy(),
-            state.velocity.copy(),
-            state.rates.copy(),
-            state.hit != NOTHING,
-        )
+        motion = state.position, state.orientation, state.velocity, state.rates
+        position, orientation, velocity, rates = (values.copy() for values in motion)
+        return Truth(position, orientation, velocity, rates, state.hit != NOTHING)
 
     def close(self) -> None:
         """There is nothing to release."""

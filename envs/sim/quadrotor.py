@@ -55,6 +55,12 @@ def turned(q: Quaternion, rates: Vector, seconds: float) -> Quaternion:
 
 
 @inlined
+def heading(q: Quaternion) -> float:
+    north, east, _ = rotate(q, (1.0, 0.0, 0.0))
+    return math.atan2(east, north)
+
+
+@inlined
 def from_heading(q: Quaternion, vector: Vector) -> Vector:
     """From forward, right and down about the heading to NED."""
     north, east, _ = rotate(q, (1.0, 0.0, 0.0))

@@ -11,7 +11,7 @@ class Stage:
     """Shadows are baked, so they stay where the world cast them."""
 
     def __init__(self, world: World) -> None:
-        self.world = world
+        self.world, self._is_private = world, False
         self.models = list(world.scene.models)
         self.geometry, self.solids = world.scene.geometry, world.solids
         cells = self.geometry.cells
@@ -20,22 +20,13 @@ class Stage:
 
     def add(self, model: Model, poses: np.ndarray, tint: tuple[float, float, float]) -> np.ndarray:
         """Add copies of a model, and return their numbers in the instance mask."""
-        old, new = self.geometry.models, build_models([model])
-        models = Models(
-            np.concatenate([old.groups, new.groups]),
-            np.concatenate([old.first_group, new.first_group[1:] + old.first_group[-1]]),
-            np.concatenate([old.first_mesh, new.first_mesh + (len(old.first_group) - 1)]),
-            np.concatenate([old.reach, new.reach]),
-            np.concatenate([old.box, new.box]),
-        )
-        added = instances_of(len(self.models), model.label, poses, tint)
+        added = instances_of(self._model_index(model), model.label, poses, tint)
         instances = Instances(
             *map(np.concatenate, zip(self.geometry.instances, added, strict=True))
         )
         numbers = len(self._moves) + 1 + np.arange(len(poses))
-        self.models.append(model)
         self._moves = np.append(self._moves, np.ones(len(poses), bool))
-        self.geometry = self.geometry._replace(models=models, instances=instances)
+        self.geometry = self.geometry._replace(instances=instances)
         if model.capsules is not None:
             self.solids = self.solids._replace(
                 capsules=np.vstack([self.solids.capsules, placed_capsules(model.capsules, poses)]),
@@ -44,9 +35,25 @@ class Stage:
         self._index()
         return numbers
 
+    def _model_index(self, model: Model) -> int:
+        for index, known in enumerate(self.models):
+            if known is model:
+                return index
+        old, new = self.geometry.models, build_models([model])
+        models = Models(
+            np.concatenate([old.groups, new.groups]),
+            np.concatenate([old.first_group, new.first_group[1:] + old.first_group[-1]]),
+            np.concatenate([old.first_mesh, new.first_mesh + (len(old.first_group) - 1)]),
+            np.concatenate([old.reach, new.reach]),
+            np.concatenate([old.box, new.box]),
+        )
+        self.geometry = self.geometry._replace(models=models)
+        self.models.append(model)
+        return len(self.models) - 1
+
     def move(self, numbers: np.ndarray, poses: np.ndarray) -> None:
         """Give objects new (n, 3, 4) poses. A pose of zeros removes one from sight and touch."""
-        if self.solids is self.world.solids or not self._moves[numbers - 1].all():
+        if not self._is_private or not self._moves[numbers - 1].all():
             self._moves[numbers - 1] = True
             self._index()
         instances = self.geometry.instances
@@ -59,7 +66,7 @@ class Stage:
 
     def _index(self) -> None:
         """Take private copies of what may change, and sort it into cells again."""
-        geometry, solids = self.geometry, self.solids
+        geometry, solids, self._is_private = self.geometry, self.solids, True
         instances = geometry.instances._replace(pose=geometry.instances.pose.copy())
         cells = build_cells(geometry.models, instances, self._moves)
         self.geometry = geometry._replace(instances=instances, cells=cells)

@@ -11,6 +11,7 @@ from envs.sim.collisions import Solids, Terrain, build_solids
 from envs.sim.render.atlas import build_atlas
 from envs.sim.render.renderer import Renderer
 from envs.sim.render.scene import (
+    GROUND,
     Geometry,
     Ground,
     Instances,
@@ -31,6 +32,7 @@ class Weather:
     gust_mps: float = 0.0  # standard deviation
     rain: float = 0.0  # 0 to 1
     snowfall: float = 0.0  # 0 to 1
+    falling_leaves: float = 0.0  # 0 to 1
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,28 @@ class World:
     weather: Weather
     class_names: Sequence[str]
 
+    @property
+    def mesh_patterns(self) -> dict[str, list[str]]:
+        """By class, what its objects are called outside Skyloop: see `object_name`."""
+        names: dict[int, set[str]] = {
+            int(k): {self.class_names[k]} for k in self.scene.ground.label
+        }
+        for model in self.scene.models:
+            if model.label != GROUND:
+                names.setdefault(model.label, set()).add(model.name)
+        return {
+            self.class_names[k]: sorted(object_name(name, "*") for name in names[k])
+            for k in sorted(names)
+        }
+
     @cached_property
     def renderer(self) -> Renderer:
         return Renderer(self.scene)
+
+
+def object_name(kind: str, number: int | str) -> str:
+    """A model's name, or a ground layer's class, with the instance's number."""
+    return f"{kind.replace(' ', '_')}_{number}"
 
 
 def upright(positions: np.ndarray, yaw: ArrayLike = 0.0, size: ArrayLike = 1.0) -> np.ndarray:

@@ -43,8 +43,8 @@ def choose(geometry: Geometry, view: View, instance: int, draws: np.ndarray, cou
     offset = subtract(
         move(pose, row(models.box[model], 0)), (view.eye[0], view.eye[1], view.eye[2])
     )
-    size = length(column(pose, 2))
-    radius = length(row(models.box[model], 1)) * max(size, length(column(pose, 0)))
+    size = max(length(column(pose, 0)), length(column(pose, 1)), length(column(pose, 2)))
+    radius = length(row(models.box[model], 1)) * size
     if size == 0 or not in_frustum(view, offset, radius):
         return count
     distance = length(offset)

@@ -8,7 +8,7 @@ import numpy as np
 
 from envs.sim.render.atlas import packed
 from envs.sim.render.cull import cull, draw_lists
-from envs.sim.render.raster import Band, Canvas, make_canvas, padded, rasterise
+from envs.sim.render.raster import SKY_BITS, SUN_BITS, Band, Canvas, make_canvas, padded, rasterise
 from envs.sim.render.scene import Geometry, Scene, Shadows
 from envs.sim.render.shade import Picture, make_picture, shade
 from envs.sim.render.shadows import bake_shadows
@@ -43,6 +43,7 @@ class Renderer:
 
     @cached_property
     def shadows(self) -> Shadows:
+        """Baked when first needed. A scene under the same sun may be given another's."""
         return bake_shadows(self.scene)
 
     def render(self, view: View, geometry: Geometry | None = None) -> Picture:
@@ -63,6 +64,13 @@ class Renderer:
         cuts = [padded(view.width * index // count) for index in range(count)] + [view.width]
         spread_over(draw, [Band(left, end - 1) for left, end in pairwise(cuts)])
         return picture
+
+    def depths(self, view: View, geometry: Geometry) -> tuple[np.ndarray, np.ndarray]:
+        """1 / planar depth, and the instance mask, with no shading."""
+        canvas, band = _canvas(view), Band(0, view.width - 1)
+        rasterise(geometry, view, visible(geometry, view), self.scene.light.to_sun, canvas, band)
+        owners = canvas.owner[:, : view.width].view(np.uint32)
+        return canvas.nearness[:, : view.width].copy(), owners >> (SUN_BITS + SKY_BITS)
 
     def unhidden_pixels(self, view: View, geometry: Geometry, instances: np.ndarray) -> np.ndarray:
         """How many pixels each instance would cover, with nothing in front of it."""

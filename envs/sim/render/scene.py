@@ -128,7 +128,7 @@ def build_cells(models: Models, instances: Instances, moves: np.ndarray) -> Cell
     pose, model = instances.pose[still], instances.model[still]
     centre = np.einsum("nij,nj->ni", pose[..., :3], models.box[model, 0]) + pose[..., 3]
     half = np.einsum("nij,nj->ni", np.abs(pose[..., :3]), models.box[model, 1])
-    reach = models.reach.max(axis=1)[model] * np.linalg.norm(pose[..., 2], axis=1)
+    reach = models.reach.max(axis=1)[model] * np.linalg.norm(pose[..., :3], axis=1).max(axis=1)
     # Small things get cells of their own, which drop out early.
     band = np.log2(np.clip(reach, 16, 128)).astype(np.int64)
     north, east = np.floor(centre[:, :2] / CELL_M).astype(np.int64).T

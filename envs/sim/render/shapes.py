@@ -61,3 +61,10 @@ def lump(rng: Generator, radii: ArrayLike, rings: int, texture: int, roughness: 
     corners = triangulated(points)
     mesh = faces(corners, texture, corners[..., :2] + corners[..., 2:] * 0.7 + 9)
     return mesh.lit(0.7 - 0.3 * mesh.normal[:, 2])
+
+
+def box(half_size: ArrayLike, texture: int) -> Mesh:
+    """About the origin."""
+    square = np.dstack([*np.meshgrid([-1.0, 1.0], [-1.0, 1.0]), np.ones((2, 2))])
+    sides = [np.roll(square * [1, sign, sign], axis, -1) for axis in range(3) for sign in (1, -1)]
+    return faces(triangulated(np.array(sides)) * half_size, texture)
