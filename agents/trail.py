@@ -1,12 +1,12 @@
 """Agents that follow a trail. An action is forward, right and yaw, each from -1 to 1."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import agents
+from agents.trail_memory import TrailMemory
 from perception.trail.estimates import Estimate, interpret
 
 # Tuned on training seeds: see docs/forest_trail.md.
@@ -33,22 +33,30 @@ def steer_by_pose(offset: float, heading: float, bearing: float) -> np.ndarray:
     return np.array([math.cos(course), math.sin(course), BEARING_GAIN * bearing]).clip(-1, 1)
 
 
-@dataclass(frozen=True)
 class Follower:
     """Steers by whatever a model makes of the camera's image."""
 
-    model: agents.Model
-    yaw_gain: float = YAW_GAIN
-    slowing: float = SLOWING
+    def __init__(
+        self,
+        model: agents.Model,
+        yaw_gain: float = YAW_GAIN,
+        slowing: float = SLOWING,
+        period_s: float = 0.1,
+        latency_s: float = 0.0,
+    ) -> None:
+        self.model, self.yaw_gain, self.slowing = model, yaw_gain, slowing
+        self.memory = TrailMemory(period_s, latency_s)
 
     def reset(self) -> None:
         agents.reset(self.model)
+        self.memory.reset()
 
     def __call__(self, observation: dict[str, np.ndarray]) -> np.ndarray:
         estimate = interpret(self.model(observation["image"]))
-        if estimate.pose is not None:
-            return steer_by_pose(*estimate.pose)
-        return steer_by_turns(estimate, self.yaw_gain, self.slowing)
+        if estimate.pose is None:
+            return steer_by_turns(estimate, self.yaw_gain, self.slowing)
+        yaw, velocity = observation["attitude"][2], observation["gps"][3:]
+        return steer_by_pose(*self.memory.update(estimate.pose, yaw, velocity))
 
 
 def oracle(state: np.ndarray) -> np.ndarray:

@@ -29,7 +29,9 @@ def observation_space(settings: TrailSettings, state_only: bool) -> spaces.Space
     if state_only:
         return vector(6)
     image = spaces.Box(0, 255, (settings.camera.height, settings.camera.width, 3), np.uint8)
-    return spaces.Dict(image=image, imu=vector(6), gps=vector(6), altimeter=vector(1))
+    return spaces.Dict(
+        image=image, imu=vector(6), attitude=vector(3), gps=vector(6), altimeter=vector(1)
+    )
 
 
 class TrailFlight:
@@ -76,7 +78,8 @@ class TrailFlight:
         self.truth = self.backend.truth()
         self.along, self.offset = self.route.locate(self.truth.position, self.along)
 
-    def _state(self) -> np.ndarray:
+    def true_state(self) -> np.ndarray:
+        """The state-only observation, as it is now."""
         truth, route = self.truth, self.route
         yaw = yaw_of(truth.orientation)
         (north, east, _), cos, sin = truth.velocity.T, np.cos(yaw), np.sin(yaw)
@@ -97,7 +100,7 @@ class TrailFlight:
 
     def _perceive(self) -> None:
         if self.state_only:
-            self._states[:-1], self._states[-1] = self._states[1:], self._state()
+            self._states[:-1], self._states[-1] = self._states[1:], self.true_state()
         else:
             self._photograph(list(self._feeds))
 
@@ -126,7 +129,7 @@ class TrailFlight:
 
         self.width = self.route.width_at(self.along)
         straying = np.abs(self.offset) / (self.width / 2 + VERGE_M)
-        has_left = (straying > 1) | (self.along < -5)
+        has_left = (straying > 1) | ((self.along < -5) & np.isfinite(self.width))
         has_failed = has_left | self.truth.collided
         has_arrived = self.along >= self.route.length_m
         is_late = self.steps * self.period_s >= self.time_limit_s
@@ -167,11 +170,12 @@ class TrailFlight:
         self.readings = readings = self.backend.sense()
         if self.state_only:
             if fresh:
-                self._states[:, fresh] = self._state()[fresh]
+                self._states[:, fresh] = self.true_state()[fresh]
             return self._states[0].copy(), info
         self._photograph(fresh)
         return {
             "altimeter": readings.altimeter[:, None].astype(np.float32),
+            "attitude": readings.attitude.astype(np.float32),
             "gps": np.hstack([readings.gps_position, readings.gps_velocity], dtype=np.float32),
             "image": np.stack([self._feeds[drone].current for drone in range(len(self.along))]),
             "imu": np.hstack([readings.gyroscope, readings.accelerometer], dtype=np.float32),

@@ -11,7 +11,7 @@ from perception.trail.designs import DESIGNS
 from perception.trail.features import FEATURES
 from perception.trail.model import OnnxTrailModel
 from perception.training.loop import fit
-from perception.training.trail import TrailTask, build, train_design
+from perception.training.trail import TrailTask, Trainer, build
 from scenarios.forest_trail.dataset import render_dataset
 from scenarios.harness.terminal import progress
 
@@ -25,9 +25,8 @@ def folder(tmp_path_factory):
 
 def task_for(folder, design, profile):
     data = read_trail_set(folder)
-    regresses = design.network == "pose_regressor"
     return TrailTask(
-        data.split("train"), data.split("validation"), "rgb", design.size(profile), regresses
+        data.split("train"), data.split("validation"), "rgb", design.size(profile), design.regresses
     )
 
 
@@ -90,7 +89,7 @@ def test_onnx_gives_what_torch_gave(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "perception.training.trail.build", lambda *a: built.append(build(*a)) or built[-1]
     )
-    train_design(DESIGNS["2cdnn"], data, tmp_path / "m.onnx", tmp_path, progress, {}, steps=2)
+    Trainer(DESIGNS["2cdnn"], tmp_path, progress, steps=2).train(data, tmp_path / "m.onnx", {})
     image = read_image(data.paths[0])
     columns = OnnxTrailModel(tmp_path / "m.onnx")(image).columns
     for network, (feature, found) in zip(built, columns.items(), strict=True):

@@ -16,6 +16,10 @@ class Design(Struct, frozen=True):
     network: Literal["column", "dnn", "trailnet", "vgg16", "resnet18", "pose_regressor"]
     inputs: tuple[str, ...] = ("rgb",)  # one network is trained on each, and their outputs fused
 
+    @property
+    def regresses(self) -> bool:
+        return self.network == "pose_regressor"
+
     def width(self, profile: Profile) -> int:
         if self.network == "dnn":
             return 32  # small enough as published
@@ -32,7 +36,7 @@ class Design(Struct, frozen=True):
             return Recipe(steps or math.ceil(20 * images / 128), 128, "nesterov", 1e-3, 1e-5, seed)
         # Without batch normalisation, a network needs smaller steps.
         rate = {"dnn": 1e-3, "trailnet": 1e-3, "vgg16": 5e-4}.get(self.network, 2e-3)
-        usual = REGRESSOR_STEPS if self.network == "pose_regressor" else COMPACT_STEPS
+        usual = REGRESSOR_STEPS if self.regresses else COMPACT_STEPS
         return Recipe(steps or usual, 32, "adamw", rate, 1e-5, seed)
 
 

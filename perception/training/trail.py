@@ -11,6 +11,7 @@ import cv2
 import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -20,7 +21,7 @@ from perception.trail.data import TrailSet
 from perception.trail.designs import Design
 from perception.trail.features import FEATURES
 from perception.training.export import export_onnx
-from perception.training.loop import fit
+from perception.training.loop import Log, fit
 from perception.training.recipe import Profile, Recipe
 
 VALIDATION_IMAGES = 1500
@@ -30,15 +31,19 @@ POSE_SCALE = (0.4, 0.2, 0.2)  # errors that matter equally: offset, heading and 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
-def augmented(rng: np.random.Generator, image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """A mild affine warp, which keeps the middle column still, and another camera's colours."""
+def warped(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+    """A mild affine warp, which keeps the middle column still."""
+    size = image.shape[1::-1]
     middle = ((size[0] - 1) / 2, (size[1] - 1) / 2)
     warp = cv2.getRotationMatrix2D(middle, rng.normal(0, 2), rng.uniform(0.97, 1.08))
     warp[1, 2] += rng.normal(0, 0.025) * size[1]
-    sampling = (
-        cv2.INTER_LINEAR if rng.uniform() < 0.4 else cv2.INTER_NEAREST
-    )  # soft and sharp lenses
-    image = cv2.warpAffine(resized(image, size), warp, size, None, sampling, cv2.BORDER_REFLECT)
+    is_soft = rng.uniform() < 0.4  # lenses differ
+    sampling = cv2.INTER_LINEAR if is_soft else cv2.INTER_NEAREST
+    return cv2.warpAffine(image, warp, size, None, sampling, cv2.BORDER_REFLECT)
+
+
+def recoloured(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+    """As another camera might show it."""
     saturation = rng.uniform(0.5, 1.35)
     colours = saturation * np.eye(3) + (1 - saturation) / 3
     colours *= np.exp(rng.normal(0, 0.05, (3, 1)) + rng.normal(0, 0.15))
@@ -55,6 +60,7 @@ class TrailTask:
     feature: str
     size: tuple[int, int]
     regresses: bool
+    warps: bool = True
 
     def _tensor(self, images: list[np.ndarray]) -> Tensor:
         stacked = np.stack([FEATURES[self.feature](image) for image in images])
@@ -63,7 +69,8 @@ class TrailTask:
     def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor]:
         data = self.training
         chosen = rng.integers(len(data), size=size)
-        images = [augmented(rng, read_image(data.paths[index]), self.size) for index in chosen]
+        plain = (resized(read_image(data.paths[index]), self.size) for index in chosen)
+        images = [recoloured(rng, warped(rng, each) if self.warps else each) for each in plain]
         targets = np.column_stack([data.turns[chosen], data.poses[chosen]])
         images[::2] = [cv2.flip(image, 1) for image in images[::2]]
         targets[::2] = [2, 0, 0, 0] - targets[::2]  # a mirror swaps left and right
@@ -111,46 +118,82 @@ def _checkpoint_name(
     return f"{network}-{feature}-{digest.hexdigest()[:16]}.safetensors"
 
 
-def train_design(
-    design: Design,
-    data: TrailSet,
-    out: Path,
-    checkpoints: Path,
-    progress: Progress,
-    about: dict[str, Any],
-    profile: Profile = "compact",
-    steps: int | None = None,
-    seed: int = 0,
-) -> dict[str, Any]:
-    """Train, or finish training, and write `out`. Returns the metadata that it holds."""
-    training, validation = data.split("train"), data.split("validation")
-    regresses, size = design.network == "pose_regressor", design.size(profile)
-    if len(set(training.turns)) < 3 or not len(validation):
-        raise ValueError(
-            "training needs images from all three cameras, lc, sc and rc, and some to spare"
+@dataclass(frozen=True)
+class Trainer:
+    design: Design
+    checkpoints: Path
+    progress: Progress
+    profile: Profile = "compact"
+    steps: int | None = None
+    seed: int = 0
+
+    def _fit(self, network: nn.Module, task: TrailTask, recipe: Recipe, data: TrailSet) -> Log:
+        kind = self.design.network
+        checkpoint = self.checkpoints / _checkpoint_name(
+            kind, task.feature, self.profile, recipe, data
         )
-    if regresses and np.isnan(data.poses).any():
-        raise ValueError("this network learns poses, which only `skyloop dataset` records")
-    recipe, trained, logs = design.recipe(profile, len(training), steps, seed), [], {}
-    for feature in design.inputs:
-        network, task = (
-            build(design, profile, seed),
-            TrailTask(training, validation, feature, size, regresses),
+        with self.progress(f"Training {kind} on {task.feature}", recipe.steps) as update:
+            return fit(network, task, recipe, checkpoint, update)
+
+    def _task(self, data: TrailSet, feature: str, warps: bool = True) -> TrailTask:
+        training, validation = data.split("train"), data.split("validation")
+        if len(set(training.turns)) < 3 or not len(validation):
+            raise ValueError(
+                "training needs images from all three cameras, lc, sc and rc, and some to spare"
+            )
+        if self.design.regresses and np.isnan(data.poses).any():
+            raise ValueError("this network learns poses, which only `skyloop dataset` records")
+        return TrailTask(
+            training,
+            validation,
+            feature,
+            self.design.size(self.profile),
+            self.design.regresses,
+            warps,
         )
-        checkpoint = checkpoints / _checkpoint_name(design.network, feature, profile, recipe, data)
-        with progress(f"Training {design.network} on {feature}", recipe.steps) as update:
-            logs[feature] = fit(network, task, recipe, checkpoint, update)
-        trained.append(network)
-    about = about | {
-        "format": 1,
-        "output": "pose" if regresses else "turns",
-        "network": design.network,
-        "profile": profile,
-        "recipe": msgspec.to_builtins(recipe),
-        "training_images": len(training),
-        "log": logs,
-    }
-    whole = trained[0] if regresses else networks.Probabilities(trained)
-    columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
-    export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
-    return about
+
+    def _export(self, trained: list[nn.Module], out: Path, about: dict[str, Any]) -> None:
+        inputs, size = self.design.inputs, self.design.size(self.profile)
+        whole = trained[0] if self.design.regresses else networks.Probabilities(trained)
+        columns = [f"{feature}_alone" for feature in inputs if len(inputs) > 1]
+        export_onnx(whole, inputs, [about["output"], *columns], size, out, about)
+
+    def train(
+        self,
+        data: TrailSet,
+        out: Path,
+        about: dict[str, Any],
+        fly: Callable[[Path], TrailSet] | None = None,
+    ) -> dict[str, Any]:
+        """Train, or finish training, and write `out`. Returns the metadata that it holds.
+
+        `fly` gives the views that a model meets when it steers. The network then goes on to learn
+        from those: unwarped, because by then the camera is the one that it will fly with.
+        """
+        design, tasks = self.design, [self._task(data, feature) for feature in self.design.inputs]
+        recipe = design.recipe(self.profile, len(tasks[0].training), self.steps, self.seed)
+        trained, logs = [], {}
+        for task in tasks:
+            trained.append(build(design, self.profile, self.seed))
+            logs[task.feature] = self._fit(trained[-1], task, recipe, data)
+        about = about | {
+            "format": 1,
+            "output": "pose" if design.regresses else "turns",
+            "network": design.network,
+            "profile": self.profile,
+            "recipe": msgspec.to_builtins(recipe),
+            "training_images": len(tasks[0].training),
+            "log": logs,
+        }
+        if fly:
+            name = _checkpoint_name(design.network, "pilot", self.profile, recipe, data)
+            self._export(trained, pilot := (self.checkpoints / name).with_suffix(".onnx"), about)
+            flown = fly(pilot)
+            gentler = replace(
+                recipe, steps=-(-recipe.steps * 2 // 5), learning_rate=recipe.learning_rate / 2
+            )
+            logs["its own flights"] = self._fit(
+                trained[0], self._task(flown, "rgb", False), gentler, flown
+            )
+        self._export(trained, out, about)
+        return about

@@ -1,4 +1,4 @@
-"""Labelled images, taken as the paper's hiker took them: 30° left, ahead and 30° right."""
+"""Labelled images: as the paper's hiker took them, or as an agent meets them."""
 
 import math
 from collections.abc import Iterator
@@ -7,13 +7,17 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from agents.trail import Follower
 from envs.backend import Backend, Camera
 from envs.forest_settings import LOOK_AHEAD_M, TrailSettings
+from envs.forest_trail import ForestTrailEnv
 from envs.rotations import wrapped
 from envs.route import Route
 from perception.trail.data import View
+from perception.trail.estimates import from_pose
 
 SIDE_CAMERA = math.radians(30)
+JOSTLE = np.array([0.0, 0.5, 0.3])  # noise on a flight's actions, so that it has to recover
 
 
 def _any_camera(rng: Generator, camera: Camera) -> Camera:
@@ -30,7 +34,7 @@ def _any_camera(rng: Generator, camera: Camera) -> Camera:
 def walk(
     backend: Backend, route: Route, settings: TrailSettings, seed: int, count: int, varied: bool
 ) -> Iterator[View]:
-    """Views spread along the trail, each turn in its turn.
+    """Views spread along the trail, from cameras 30° right, ahead and 30° left in turn.
 
     For scoring, the hiker keeps to the trail and carries the scenario's camera. A `varied` walk is
     for training: it strays, looks about more, and swaps cameras.
@@ -39,7 +43,7 @@ def walk(
     for index in range(count):
         along, turn = (index + rng.uniform()) / count * route.length_m, index % 3
         camera: Camera = settings.camera
-        half_width = float(route.width_at(along)) / 2
+        half_width = float(np.nan_to_num(route.width_at(along), posinf=0.0)) / 2
         offset, glance_deg = rng.uniform(-0.5, 0.5) * half_width, 4.0
         if varied:
             offset = float(np.clip(rng.normal(0, 0.45), -half_width - 0.5, half_width + 0.5))
@@ -52,3 +56,19 @@ def walk(
         backend.reset(0, position, yaw, int(rng.integers(2**62)))
         heading, bearing = wrapped(np.array([route.heading(along), bearing]) - yaw)
         yield View(backend.capture(0, camera).image, turn, (offset, heading, bearing))
+
+
+def flight(env: ForestTrailEnv, agent: Follower, seed: int) -> Iterator[View]:
+    """What an agent sees while it steers, labelled with the truth."""
+    rng, push, has_ended = np.random.default_rng([seed, 4]), np.zeros(3), False
+    observation, _ = env.reset(seed=seed)
+    while not has_ended:
+        offset, heading, bearing = pose = env.flight.true_state()[0, :3]
+        yield View(
+            observation["image"], int(from_pose(pose).turns.argmax()), (offset, heading, bearing)
+        )
+        push = 0.8 * push + 0.6 * JOSTLE * rng.normal(size=3)
+        observation, _, terminated, truncated, info = env.step(agent(observation) + push)
+        has_ended = terminated or truncated
+        if info["event"]:
+            agent.reset()
