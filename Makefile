@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/$(PIP) --constraint constraints.txt
 
 .PHONY: run test lint
 
 run: .venv/installed
 	$(BIN)/python -m scenarios.forest_trail $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv-airsim/installed .venv-cosysairsim/installed
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -28,3 +29,15 @@ $(BIN)/python:
 	@echo "Installing Skyloop, torch and the test tools into .venv"
 	@$(INSTALL) --editable ".[dev,torch]"
 	@touch $@ .venv/installed
+
+# The stock AirSim clients, which the tests fly against our server. They need homes of their own.
+.venv-airsim/installed:
+	$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/$(PIP) "numpy<2.3" rpc-msgpack==0.6 setuptools wheel
+	@$(@D)/bin/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
+	@touch $@
+
+.venv-cosysairsim/installed:
+	$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/$(PIP) cosysairsim==3.5.0
+	@touch $@

@@ -1,20 +1,27 @@
 """`Skyloop/ForestTrail-v0`."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import Env, spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.random import Generator
 
+from envs.airsim.transport import parse_address
 from envs.forest_settings import TrailSettings
+from envs.scene_file import SceneFile, SceneTruth, read_scene
 from envs.settings import FIRST_TRAINING_SEED, checked
 from envs.sim.embedded import EmbeddedBackend
 from envs.sim.threads import spread_over
+from envs.sites import open_site
 from envs.trail_flight import TrailFlight, observation_space
 from envs.worlds.forest import build_forest
+from envs.worlds.forest.flora import CLASS_NAMES
 
 MAX_WORLDS = 256  # in one vector environment; each takes about 40 MB
 
@@ -28,6 +35,8 @@ class _Setup:
         observation: Literal["camera", "state"] = "camera",
         interventions: bool = False,
         world: int | None = None,
+        backend: Any = "embedded",
+        scene: str | Path | None = None,
         **settings: Any,
     ) -> None:
         if render_mode not in (None, "rgb_array"):
@@ -35,11 +44,17 @@ class _Setup:
         if observation not in ("camera", "state"):
             raise ValueError(f"observation is {observation!r}; use 'camera' or 'state'")
         self.settings = checked(TrailSettings, settings)
-        self.state_only, self.interventions, self.world = (
-            observation == "state",
-            interventions,
-            world,
-        )
+        self.state_only, self.interventions = observation == "state", interventions
+        self.world, self.backend = world, backend
+        self.scene = read_scene(Path(scene)) if scene else None
+        if backend != "embedded":
+            self.scene = self.scene or SceneTruth(SceneFile())
+            if isinstance(backend, str):
+                parse_address(backend)
+        if self.scene and (world is not None or set(self.settings.forest) - {"length_m"}):
+            raise ValueError(
+                "a scene is one fixed world: of `world` and `forest`, only forest.length_m applies"
+            )
         self.observation_space = observation_space(self.settings, self.state_only)
         self.action_space = spaces.Box(-1, 1, (3,), np.float32)
 
@@ -49,11 +64,16 @@ class _Setup:
         return int(rng.integers(FIRST_TRAINING_SEED, 2**31)) if seed is None else seed
 
     def open(self, world: int, drones: int) -> TrailFlight:
-        forest = build_forest(world, self.settings.conditions(world))
-        backend = EmbeddedBackend(forest.world, drones)
-        return TrailFlight(
-            backend, forest.route, self.settings, drones, self.state_only, self.interventions
-        )
+        settings, conditions = self.settings, self.settings.conditions(world)
+        if self.scene:
+            backend, route = open_site(
+                self.backend, self.scene, world, conditions.length_m, settings.height_m, CLASS_NAMES
+            )
+        else:
+            forest = build_forest(world, conditions)
+            backend, route = EmbeddedBackend(forest.world, drones), forest.route
+        intervenes = self.interventions and not (self.scene and self.scene.route is None)
+        return TrailFlight(backend, route, settings, drones, self.state_only, intervenes)
 
 
 def _restart(flight: TrailFlight, drone: int, rng: Generator) -> None:
@@ -75,23 +95,25 @@ class ForestTrailEnv(Env[Any, np.ndarray]):
     Actions: forward and right speed as shares of `speed`, and yaw rate to the right as a share of
     1.5 rad/s. The speed over the ground is capped at `speed`.
 
-    Observations: `image`; `imu` (gyroscope, accelerometer); `gps` (position, velocity); and
-    `altimeter`. With `observation="state"` nothing is rendered, and they are six true values: the
-    offset right of the centre line, the trail's heading and bearing from the nose, forward and
+    Observations: `image`; `imu` (gyroscope, accelerometer); `attitude`; `gps` (position, velocity);
+    and `altimeter`. With `observation="state"` nothing is rendered, and they are six true values:
+    the offset right of the centre line, the trail's heading and bearing from the nose, forward and
     right speed, and yaw rate.
 
     Reward: progress along the trail, 1 a step at full speed, falling to 0 from the centre line to
     where the drone has left the trail; -10 for a failure.
 
-    Start: `reset(seed=n)` builds world n and starts at its trailhead. `reset()` stays in the
-    world, and starts anywhere on the first 80% of the trail.
+    Start: `reset(seed=n)` builds world n and starts at its trailhead. `reset()` stays in the world,
+    and starts anywhere on the first 80% of the trail.
 
-    End: `info["event"]` is "goal", "collision", "off_trail" (0.75 m past the edge) or
-    "agent_error" (an action that is not finite), which terminate, or "timeout" (1.5 times the
-    time at full speed, and 5 s), which truncates.
+    End: `info["event"]` is "goal", "collision", "off_trail" (0.75 m past the edge) or "agent_error"
+    (an action that is not finite), which terminate, or "timeout" (1.5 times the time at full speed,
+    and 5 s), which truncates.
 
     Arguments: `observation`; `interventions`, to put a drone that fails back on the trail and go
-    on; `world`, to stay in one world whatever the seed; and the fields of `TrailSettings`.
+    on; `world`, to stay in one world whatever the seed; `backend`, an `airsim://` address or a
+    stock AirSim client; `scene`, a scene file, along whose route the seed then picks a stretch; and
+    the fields of `TrailSettings`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
@@ -102,6 +124,16 @@ class ForestTrailEnv(Env[Any, np.ndarray]):
         self.metadata = self.metadata | {"render_fps": self.settings.control_hz}
         self.observation_space, self.action_space = setup.observation_space, setup.action_space
         self._flight: TrailFlight | None = None
+
+    _spec: EnvSpec | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, nondeterministic=self._setup.backend != "embedded")
 
     @property
     def flight(self) -> TrailFlight:
@@ -153,6 +185,8 @@ class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
 
     def __init__(self, num_envs: int = 1, render_mode: str | None = None, **arguments: Any) -> None:
         self._setup = setup = _Setup(render_mode, **arguments)
+        if setup.scene:
+            raise ValueError("a scene or an AirSim serves one environment; use gymnasium.make")
         if num_envs < 1 or (setup.world is None and num_envs > MAX_WORLDS):
             raise ValueError(
                 f"num_envs must be 1 to {MAX_WORLDS}; for more, share one with world=SEED"

@@ -8,6 +8,8 @@ import numpy as np
 from envs.sim.jit import inlined, kernel
 
 SPACING_M = 0.25
+JITTER_M = 0.2  # a recorded path must move this far over the ground to have moved
+MIN_LENGTH_M, MAX_LENGTH_M = 10.0, 100_000.0
 
 
 class Route(NamedTuple):
@@ -27,6 +29,9 @@ class Route(NamedTuple):
         return self._between(self.points, along)
 
     def width_at(self, along: np.ndarray | float) -> np.ndarray:
+        """Infinite where a scene does not give it."""
+        if np.isinf(self.width[0]):
+            return np.full(np.shape(along), np.inf)
         return self._between(self.width, along)
 
     def heading(self, along: np.ndarray | float) -> np.ndarray:
@@ -54,6 +59,27 @@ class Route(NamedTuple):
         return along - self.start_m, offset
 
 
+def route_through(positions: np.ndarray, widths: np.ndarray) -> Route:
+    """The route along recorded positions, without the take-off and any hovering."""
+    kept, anchor = [0], positions[0, :2].tolist()
+    for index, here in enumerate(positions[:, :2].tolist()):
+        if math.dist(here, anchor) >= JITTER_M:
+            kept.append(index)
+            anchor = here
+    points = np.column_stack([positions, widths])[kept]
+    if len(kept) > 1:
+        points[0, 2] = positions[kept[1] - 1, 2]  # the height at which it set off
+    along = np.append(0, np.hypot(*np.diff(points[:, :2], axis=0).T).cumsum())
+    if not MIN_LENGTH_M <= along[-1] <= MAX_LENGTH_M or not widths.min() > 0:
+        raise ValueError(
+            f"a route must be {MIN_LENGTH_M:g} to {MAX_LENGTH_M:,g} m long and have some width; "
+            f"this one is {along[-1]:,.1f} m"
+        )
+    even = np.arange(0, along[-1], SPACING_M)
+    north, east, down, width = (np.interp(even, along, column) for column in points.T)
+    return Route(np.column_stack([north, east, down]), width, 0.0, float(even[-1]))
+
+
 @inlined
 def _gap(points: np.ndarray, index: int, north: float, east: float) -> float:
     """The squared distance to the middle of a segment."""
@@ -74,6 +100,6 @@ def _project(points: np.ndarray, at: np.ndarray, along: np.ndarray, offset: np.n
                 index += step
         ahead = points[index + 1, 0] - points[index, 0], points[index + 1, 1] - points[index, 1]
         north, east = north - points[index, 0], east - points[index, 1]
-        size = math.hypot(ahead[0], ahead[1])
+        size = math.hypot(ahead[0], ahead[1]) + 1e-12
         along[row] = (index + (north * ahead[0] + east * ahead[1]) / size**2) * SPACING_M
         offset[row] = (east * ahead[0] - north * ahead[1]) / size

@@ -1,5 +1,6 @@
 """The `skyloop` command. Commands import what they need when called, so that help is instant."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from scenarios.cli import models, run
+from scenarios.cli import airsim, models, run
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -23,6 +24,9 @@ app.command(models.predict, sort_key=1)
 app.command(models.dataset, sort_key=2)
 app.command(models.train, sort_key=3)
 app.command(models.evaluate, sort_key=4)
+app.command(airsim.serve, sort_key=5)
+app.command(airsim.export, sort_key=6)
+app.command(airsim.app)
 
 
 def _check_not_shadowed() -> None:
@@ -37,6 +41,8 @@ def _check_not_shadowed() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
+    # Being told to stop unwinds like Ctrl-C, so that an AirSim is never left paused.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _check_not_shadowed()
         return int(app(tokens, exit_on_error=False, print_error=False))

@@ -32,6 +32,8 @@ def run(
     assignments: options.Assignments = None,
     ablations: bool = False,
     video: bool = False,
+    backend: str = "embedded",
+    scene: Path | None = None,
 ) -> int:
     """Fly a scenario and write its report.
 
@@ -48,13 +50,17 @@ def run(
         Train what the cache lacks, and fill every table. Needs the torch extra.
     video
         Film each episode.
+    backend
+        embedded, or airsim://HOST:PORT.
+    scene
+        A TOML file with the truth about an AirSim scene. Seeds then pick stretches of its route.
     """
     import msgspec
     from rich.console import Console
 
     from scenarios.harness.config import parse_seeds
-    from scenarios.harness.provenance import code_digest
-    from scenarios.harness.records import Config, keyed
+    from scenarios.harness.provenance import code_digest, scene_digest
+    from scenarios.harness.records import Config, Run, keyed
     from scenarios.harness.runner import default_folder, execute
     from scenarios.harness.scenario import find_scenario
     from scenarios.harness.systems import resolve_systems
@@ -64,7 +70,13 @@ def run(
     scenario = find_scenario(name)
     base = scenario.quick_settings if quick else {}
     settings = options.gather_settings(scenario.settings, base, config, suite, assignments)
-    usual_seeds = scenario.quick_seeds if quick else scenario.default_seeds
+    is_remote = backend != "embedded"
+    if is_remote and (workers or 1) > 1:
+        raise ValueError("one AirSim serves one worker, so --workers must be 1")
+    if suite and (is_remote or scene):
+        raise ValueError("--suite draws worlds, and a scene is one fixed world")
+    usual_seeds = scenario.scene_seeds if is_remote or scene else scenario.default_seeds
+    usual_seeds = scenario.quick_seeds if quick else usual_seeds
     worlds = parse_seeds(usual_seeds if seeds is None else seeds)
     asked: Any = systems or []
     tested = resolve_systems(scenario, asked)
@@ -74,6 +86,8 @@ def run(
         worlds,
         keyed(tested),
         msgspec.to_builtins(settings),
+        "airsim" if is_remote else "embedded",
+        scene_digest(scene) if scene else None,
         video,
         code_digest(),
     )
@@ -85,7 +99,7 @@ def run(
         plan = msgspec.structs.replace(plan, systems=keyed(tested + rows))
 
     folder = out or default_folder(plan)
-    report = execute(scenario, plan, folder, workers)
+    report = execute(scenario, Run(folder, plan, backend, scene), 1 if is_remote else workers)
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(to_terminal(report.summary))
     console.print(f"{report.verdict}\nReport: {folder / 'report.html'}", soft_wrap=True)

@@ -38,13 +38,11 @@ def record_views(
     models: Mapping[str, agents.Model],
     folder: Path,
 ) -> None:
-    """Write each model's probabilities for each view, and two views for the report's figures."""
+    """Write each model's probabilities for each view, and a view that fusion put right."""
     rows, errors, pictures = [], {}, dict[str, np.ndarray]()
     for index, view in enumerate(
         walk(backend, route, settings, seed, settings.views, varied=False)
     ):
-        if TURNS[view.turn] == "straight":
-            pictures.setdefault("view.jpg", view.image)
         for key, model in models.items():
             try:
                 estimate = ask(model, view.image)

@@ -19,9 +19,15 @@ from scenarios.harness.route_figures import route_figures
 from scenarios.harness.tables import shown
 
 MAX_WORLDS_DRAWN, MAX_FAILURES_SHOWN = 20, 12
+ONE_STAND = (
+    "A scene is one world, so there is no split by dense and sparse forest, and the intervals "
+    "are over stretches of one route, which may overlap."
+)
 
 
-def _in_brief(seed: int, conditions: Conditions) -> str:
+def _in_brief(seed: int, conditions: Conditions | None) -> str:
+    if conditions is None:
+        return f"seed {seed}"
     sky = "overcast" if conditions.cloud >= 0.9 else "sun"
     sky = "deep shade" if conditions.shade > 0.4 else sky
     sky = "fog" if conditions.visibility_m < 60 else sky
@@ -32,14 +38,21 @@ def _in_brief(seed: int, conditions: Conditions) -> str:
 def _verdict(scores: Scores) -> str:
     system = scores.run.config.systems[0]
     metrics, flights = scores.metrics(system), scores.flights[system.key]
-    unaided, deviation = sum(flight.succeeded for flight in flights), metrics["deviation_rms_m"]
-    verdict = f"{system.name} flew {unaided} of {len(flights)} trails unaided"
+    unaided, crashed = sum(f.succeeded for f in flights), sum(f.collisions > 0 for f in flights)
+    verdict = f"{system.name} crashed in {crashed} of {len(flights)} flights"
+    if "success_rate" in metrics:
+        verdict = f"{system.name} flew {unaided} of {len(flights)} trails unaided"
     if any(flight.errored for flight in flights):
         verdict += ", and raised errors"
-    else:
-        verdict += f", {shown(deviation)[0]} (RMS) from the centre line"
+    elif "deviation_rms_m" in metrics:
+        verdict += f", {shown(metrics['deviation_rms_m'])[0]} (RMS) from the centre line"
     if "accuracy" in metrics:
         verdict += f". Offline, it was right on {shown(metrics['accuracy'])[0]} of views"
+    if (site := scores.sites[0]).lacks:
+        key = {"route": "route", "width": "route_width_m"}[site.lacks]
+        verdict += (
+            f". The scene gives no {key}, so these are left out: {', '.join(site.unmeasurable)}"
+        )
     return verdict + "."
 
 
@@ -103,53 +116,56 @@ def _confusions(scores: Scores, paper: tables.PaperTables) -> list[Plot]:
     return [Plot("confusion", caption, confusion_matrices(matrices, TURNS))] if matrices else []
 
 
-def build_report(run: Run) -> Report:
-    scores, settings = Scores(run), run.config.settings
-    paper, flights = tables.PaperTables(scores), scores.flights[run.config.systems[0].key]
+def _flight_section(scores: Scores) -> Section:
+    run, flights = scores.run, scores.flights[scores.run.config.systems[0].key]
     worst_first = sorted(
         range(len(flights)), key=lambda w: (flights[w].completion, -flights[w].deviation_rms_m)
     )
     titles = {
-        scores.seeds[world]: _in_brief(scores.seeds[world], scores.conditions[world])
+        scores.seeds[world]: _in_brief(scores.seeds[world], scores.sites[world].conditions)
         for world in sorted(worst_first[:MAX_WORLDS_DRAWN])
     }
     which = f" in the {len(titles)} worst worlds" if len(titles) < len(flights) else ""
-    top_views, deviations = route_figures(run, titles, FAILURES)
-    gallery = image_grid(
-        [(title, read_image(run.world(seed) / "view.jpg")) for seed, title in titles.items()], 4
+    starts = [(title, read_image(run.world(seed) / "view.jpg")) for seed, title in titles.items()]
+    top_views, deviations = route_figures(run, titles, FAILURES, has_route=bool(scores.surveyed))
+    plots = [
+        Plot("worlds", f"The start of each trail{which}.", image_grid(starts, 4)),
+        Plot("top_views", f"Each flight from above{which}. A cross marks a failure.", top_views),
+    ]
+    if scores.surveyed:
+        plots.append(Plot("deviation", f"Deviation along each trail{which}.", deviations))
+    return Section("Flights", plots)
+
+
+def _subtitle(scores: Scores) -> str:
+    config, settings = scores.run.config, scores.run.config.settings
+    where = f"{settings['suite']} suite"
+    if not scores.sites[0].conditions:
+        where = "in one scene" + " on AirSim" * (config.backend == "airsim")
+    return (
+        f"{config.environment}, {where}: {len(config.seeds)} flights of "
+        f"{scores.sites[0].length_m:.0f} m at up to {settings['speed']:g} m/s, control at "
+        f"{settings['control_hz']:g} Hz, {settings['latency']:g} s of latency."
     )
-    flown = [
-        Plot("worlds", f"The start of each trail{which}.", gallery),
-        Plot(
-            "top_views", f"Each flight from above{which}. A cross marks an intervention.", top_views
-        ),
-        Plot("deviation", f"Deviation along each trail{which}.", deviations),
-    ]
-    sections = [
-        Section(
-            "Scores",
-            [
-                tables.closed_loop(scores, tables.DETAIL),
-                tables.by_stand(scores),
-                *_confusions(scores, paper),
-            ],
-        ),
-        Section("Flights", flown),
-        _failure_section(run),
-        *([_paper_section(scores, paper)] if paper.systems else []),
-    ]
+
+
+def build_report(run: Run) -> Report:
+    scores = Scores(run)
+    paper, summary = tables.PaperTables(scores), tables.closed_loop(scores, tables.DETAIL)
+    stands = tables.by_stand(scores) if scores.sites[0].conditions else ONE_STAND
     return Report(
         title="Forest trail",
-        subtitle=(
-            f"{run.config.environment}, {settings['suite']} suite: {len(flights)} trails of "
-            f"{scores.conditions[0].length_m:.0f} m at up to {settings['speed']:g} m/s, control at "
-            f"{settings['control_hz']:g} Hz, {settings['latency']:g} s of latency."
-        ),
+        subtitle=_subtitle(scores),
         verdict=_verdict(scores),
         metrics={system.name: scores.metrics(system) for system in run.config.systems},
         headline=tables.SUMMARY,
         summary=tables.closed_loop(scores, tables.SUMMARY),
-        sections=sections,
+        sections=[
+            Section("Scores", [summary, stands, *_confusions(scores, paper)]),
+            _flight_section(scores),
+            _failure_section(run),
+            *([_paper_section(scores, paper)] if paper.systems else []),
+        ],
         errors=scores.errors(),
         simulated_s=sum(flight.time_s for each in scores.flights.values() for flight in each),
     )

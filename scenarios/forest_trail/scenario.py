@@ -12,14 +12,16 @@ import agents
 from agents import trail
 from agents.loading import load_object
 from envs.forest_trail import ForestTrailEnv
+from envs.scene_file import read_scene
 from envs.trail_flight import FAILURES
-from perception.images import read_image
+from perception.images import encode_image, read_image
 from perception.trail.data import read_trail_set
 from perception.trail.designs import DESIGNS
 from perception.trail.estimates import TURNS
 from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
 from perception.training.recipe import Profile
 from scenarios.forest_trail import dataset, offline, training
+from scenarios.forest_trail.scores import Site
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
 from scenarios.harness.episode import Columns
@@ -32,6 +34,7 @@ from scenarios.harness.terminal import progress
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
 
+ROUTE_COLUMNS = ("along_m", "north_m", "east_m", "down_m", "width_m")
 SIGHTLESS = {"oracle": trail.oracle, "blind": trail.blind}  # nothing is rendered for these
 
 
@@ -39,12 +42,19 @@ def _settings(config: Config) -> Settings:
     return msgspec.convert(config.settings, Settings)
 
 
+def _arguments(run: Run) -> dict[str, Any]:
+    return _settings(run.config).for_environment() | {
+        "backend": run.address,
+        "scene": run.scene_file,
+    }
+
+
 class ForestTrail(Scenario):
     name = "forest_trail"
     environment = "Skyloop/ForestTrail-v0"
     settings = Settings
     columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES)
-    default_seeds, quick_seeds = "0-7", "0-1"
+    default_seeds, scene_seeds, quick_seeds = "0-7", "0-2", "0-1"
     quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
     models = SHIPPED_MODELS
 
@@ -59,40 +69,52 @@ class ForestTrail(Scenario):
         if system.kind == "agent":
             return SIGHTLESS.get(system.source) or load_object(system.source)
         settings = _settings(config)
-        return trail.Follower(self.load_model(system.source), settings.yaw_gain, settings.slowing)
+        return trail.Follower(
+            self.load_model(system.source),
+            settings.yaw_gain,
+            settings.slowing,
+            1 / settings.control_hz,
+            settings.latency,
+        )
 
-    def make_env(self, system: System, config: Config) -> gymnasium.Env[Any, Any]:
+    def make_env(self, system: System, run: Run) -> gymnasium.Env[Any, Any]:
         return gymnasium.make(
             self.environment,
             render_mode="rgb_array",
             observation="state" if system.source in SIGHTLESS else "camera",
             interventions=True,
             disable_env_checker=True,
-            **_settings(config).for_environment(),
+            **_arguments(run),
         )
 
-    def warm_up(self, config: Config) -> None:
-        with ForestTrailEnv(**_settings(config).for_environment()) as env:
-            env.reset(seed=config.seeds[0])
+    def warm_up(self, run: Run) -> None:
+        with ForestTrailEnv(**_arguments(run)) as env:
+            env.reset(seed=run.config.seeds[0])
             env.step(np.zeros(3))
 
-    def survey(self, config: Config, seed: int, folder: Path) -> None:
-        settings = _settings(config)
+    def survey(self, run: Run, seed: int, folder: Path) -> None:
+        config, settings = run.config, _settings(run.config)
         models = {s.key: self.load_model(s.source) for s in config.systems if s.kind == "model"}
-        with ForestTrailEnv(observation="state", **settings.for_environment()) as env:
+        is_seeded = config.backend == "embedded" and not run.scene_file
+        has_route = is_seeded or bool(run.scene_file and read_scene(run.scene_file).route)
+        with ForestTrailEnv(observation="state", **_arguments(run)) as env:
             env.reset(seed=seed)
-            backend, route = env.flight.backend, env.flight.route
-            offline.record_views(backend, route, settings, seed, models, folder)
+            route = env.flight.route
+            (folder / "view.jpg").write_bytes(
+                encode_image(env.flight.backend.capture(0, settings.camera).image)
+            )
+            if has_route:
+                offline.record_views(env.flight.backend, route, settings, seed, models, folder)
         along = np.linspace(0, route.length_m, int(route.length_m) + 1)
         line = np.column_stack([along, route.point(along), route.width_at(along)]).round(3)
-        write_csv(
-            folder / "route.csv",
-            ["along_m", "north_m", "east_m", "down_m", "width_m"],
-            line.tolist(),
+        write_csv(folder / "route.csv", ROUTE_COLUMNS, line.tolist())
+        lacks = "route" if not has_route else "width" if np.isinf(route.width[0]) else None
+        write_json(
+            folder / "site.json",
+            Site(route.length_m, settings.conditions(seed) if is_seeded else None, lacks),
         )
-        write_json(folder / "conditions.json", settings.conditions(seed))
-        about = {key: m.network.about for key, m in models.items() if isinstance(m, OnnxTrailModel)}
         if seed == config.seeds[0]:
+            about = {k: m.network.about for k, m in models.items() if isinstance(m, OnnxTrailModel)}
             write_json(folder / "models.json", about)
 
     def ablations(self, workers: int | None) -> Sequence[System]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from envs.trail_flight import FAILURES
 from envs.worlds.forest import Conditions
@@ -15,6 +16,20 @@ from scenarios.harness.records import Run, System, read_csv
 from scenarios.harness.statistics import Metric, bootstrap
 
 STANDS = ("dense", "sparse")
+NEED_WIDTH = ("success_rate", "completion", "autonomy", "interventions")
+NEED_ROUTE = ("accuracy", "deviation_mean_m", "deviation_rms_m", "deviation_max_m", "speed_mps")
+
+
+class Site(Struct, frozen=True):
+    """What a report needs to know of one world."""
+
+    length_m: float
+    conditions: Conditions | None  # None in a user's scene
+    lacks: str | None  # the truth that a scene file does not give: "route" or "width"
+
+    @property
+    def unmeasurable(self) -> tuple[str, ...]:
+        return {"route": NEED_ROUTE + NEED_WIDTH, "width": NEED_WIDTH}.get(self.lacks or "", ())
 
 
 def chosen(probabilities: np.ndarray) -> np.ndarray:
@@ -25,16 +40,15 @@ def chosen(probabilities: np.ndarray) -> np.ndarray:
 class Scores:
     def __init__(self, run: Run) -> None:
         self.run, self.seeds = run, run.config.seeds
-        self.conditions: list[Conditions] = [
-            read_json(run.world(seed) / "conditions.json", Conditions) for seed in self.seeds
+        self.sites: list[Site] = [
+            read_json(run.world(seed) / "site.json", Site) for seed in self.seeds
         ]
+        self.surveyed = [] if self.sites[0].lacks == "route" else self.seeds
         self.about: dict[str, Any] = read_json(run.world(self.seeds[0]) / "models.json")
         self.flights: dict[str, list[Following]] = {
             system.key: [
-                score_following(
-                    episode.steps(), episode.outcome.ended, conditions.length_m, FAILURES
-                )
-                for episode, conditions in zip(run.episodes(system), self.conditions, strict=True)
+                score_following(episode.steps(), episode.outcome.ended, site.length_m, FAILURES)
+                for episode, site in zip(run.episodes(system), self.sites, strict=True)
             ]
             for system in run.systems("main", "ablation")
         }
@@ -43,7 +57,7 @@ class Scores:
     def _offline(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         shape = (len(self.seeds), self.run.config.settings["views"])
         truth, answers = np.zeros(shape, int), dict[str, np.ndarray]()
-        for world, seed in enumerate(self.seeds):
+        for world, seed in enumerate(self.surveyed):
             rows = read_csv(self.run.world(seed) / "predictions.csv", ["model"])
             views, shares = (
                 rows["view"].astype(int),
@@ -67,7 +81,11 @@ class Scores:
         return self._offline[1]
 
     def stand(self, name: str) -> list[int]:
-        return [index for index, each in enumerate(self.conditions) if each.stand == name]
+        return [
+            index
+            for index, each in enumerate(self.sites)
+            if each.conditions and each.conditions.stand == name
+        ]
 
     def accuracy(
         self, probabilities: np.ndarray, worlds: Sequence[int] | slice = slice(None)
@@ -83,11 +101,13 @@ class Scores:
             found["accuracy"] = self.accuracy(self.answers[system.key], worlds)
         if system.key in self.flights:
             found |= following_metrics([self.flights[system.key][world] for world in worlds])
-        return found
+        return {
+            name: each for name, each in found.items() if name not in self.sites[0].unmeasurable
+        }
 
     def errors(self) -> list[str]:
         found = []
-        offline = [read_json(self.run.world(seed) / "errors.json") for seed in self.seeds]
+        offline = [read_json(self.run.world(seed) / "errors.json") for seed in self.surveyed]
         for system in self.run.config.systems:
             episodes = self.run.episodes(system) if system.key in self.flights else []
             if failed := [episode for episode in episodes if episode.outcome.error]:

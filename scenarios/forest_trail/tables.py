@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.estimates import mean_fusion, product_fusion
 from scenarios.forest_trail.scores import STANDS, Scores, chosen
-from perception.trail.designs import COMPACT_STEPS, DESIGNS
-from scenarios.harness.records import System
 from scenarios.harness.statistics import Metric, bootstrap
 from scenarios.harness.tables import Cell, Table
 
@@ -44,6 +43,8 @@ STILL_GAINING = 0.005  # accuracy, over the last quarter of training
 
 def closed_loop(scores: Scores, columns: Mapping[str, str]) -> Table:
     rows: list[list[Cell]] = []
+    columns = {k: label for k, label in columns.items() if k not in scores.sites[0].unmeasurable}
+    columns = columns or {"collisions": DETAIL["collisions"]}
     for system in scores.run.systems("main"):
         metrics = scores.metrics(system)
         rows.append([system.name, *map(metrics.get, columns)])
@@ -52,7 +53,7 @@ def closed_loop(scores: Scores, columns: Mapping[str, str]) -> Table:
         "succeeds if it reaches the end with no intervention, and completion is the share flown "
         "before the first. Deviation is weighted by distance, and covers the whole flight."
     )
-    return Table("closed_loop", "All worlds", ["System", *columns.values()], rows, note)
+    return Table("closed_loop", "All flights", ["System", *columns.values()], rows, note)
 
 
 def by_stand(scores: Scores) -> Table:
@@ -69,7 +70,7 @@ class PaperTables:
 
     def __init__(self, scores: Scores) -> None:
         self.scores = scores
-        rows = set(DESIGNS) - {"best"}
+        rows = set(DESIGNS) - {"best"} if scores.surveyed else set()
         self.systems = {s.source: s for s in scores.run.config.systems if s.source in rows}
         self.answers: dict[str, np.ndarray] = {}
         self.unconverged: set[str] = set()
@@ -84,7 +85,8 @@ class PaperTables:
             "Empty rows need --ablations. "
             * (len(self.systems) == 1)
             + f"Each network learned from the same images for {COMPACT_STEPS:,} steps; † marks one "
-            f"that was still improving. Intervals leave out the training seed's variance. {PUBLISHED}"
+            f"that was still improving. Intervals leave out the training seed's variance. "
+            + PUBLISHED
         )
 
     def _label(self, name: str, label: str) -> str:

@@ -22,8 +22,8 @@ def run_job(scenario: Scenario, run: Run, job: Job) -> None:
     config, (system, seed) = run.config, job
     with whole_or_nothing(job_folder(run, job)) as folder:
         if system is None:
-            scenario.survey(config, seed, folder)
+            scenario.survey(run, seed, folder)
             return
         agent = scenario.load_agent(system, config)
-        with scenario.make_env(system, config) as env:
+        with scenario.make_env(system, run) as env:
             run_episode(env, agent, system.key, seed, scenario.columns, folder, config.video)

@@ -7,6 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from envs.scene_file import read_scene
+
 ROOT = Path(__file__).parents[2]
 LIBRARIES = ("skyloop", "numpy", "numba", "onnxruntime", "gymnasium")
 
@@ -18,6 +22,15 @@ def code_digest() -> str:
         for path in sorted((ROOT / room).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def scene_digest(path: Path) -> str:
+    scene = read_scene(path)
+    route = (
+        b"" if scene.route is None else scene.route.points.tobytes() + scene.route.width.tobytes()
+    )
+    truth = msgspec.structs.replace(scene.file, route=None, timeout_s=1.0)
+    return hashlib.sha256(msgspec.json.encode(truth) + route).hexdigest()[:16]
 
 
 def provenance() -> dict[str, Any]:

@@ -35,6 +35,8 @@ class Config(Struct, frozen=True):
     seeds: list[int]
     systems: list[System]  # the first is the system under test
     settings: dict[str, Any]
+    backend: Literal["embedded", "airsim"]
+    scene: str | None  # a digest of what the scene file says
     video: bool
     code: str  # a digest of Skyloop's source
 
@@ -110,6 +112,9 @@ class Episode:
 class Run:
     folder: Path
     config: Config
+    # Where things are today is no part of what the run is, so it can resume from elsewhere.
+    address: str = "embedded"
+    scene_file: Path | None = None
 
     def systems(self, *roles: str) -> list[System]:
         return [system for system in self.config.systems if system.role in roles]

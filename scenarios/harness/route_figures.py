@@ -16,7 +16,7 @@ def _broken(values: np.ndarray, failed: np.ndarray) -> np.ndarray:
 
 
 def route_figures(
-    run: Run, titles: Mapping[int, str], failures: Sequence[str]
+    run: Run, titles: Mapping[int, str], failures: Sequence[str], has_route: bool
 ) -> tuple[Figure, Figure]:
     """A panel in each for every world in `titles`."""
     above, maps = panels(len(titles), 2, 2.0 if len(titles) > 2 else 3.0)
@@ -29,7 +29,8 @@ def route_figures(
     for (seed, title), top, strip in zip(titles.items(), maps, strips, strict=True):
         route = read_csv(run.world(seed) / "route.csv")
         (centre,) = top.plot(route["north_m"], route["east_m"], color=ROUTE_COLOUR, lw=3, alpha=0.6)
-        half = route["width_m"] / 2
+        centre.set_visible(has_route)
+        half = np.nan_to_num(route["width_m"], posinf=0.0) / 2
         band = strip.fill_between(
             route["along_m"], -half, half, color=ROUTE_COLOUR, alpha=0.1, lw=0
         )
@@ -56,6 +57,6 @@ def route_figures(
     above.supylabel("east (m)", fontsize=9)
     along.supxlabel("along the route (m)", fontsize=9)
     along.supylabel("right of the centre line (m)", fontsize=9)
-    legend_above(above, [(centre, "centre line"), *tracks])
-    legend_above(along, [(band, "route's width"), *lines])
+    legend_above(above, [(centre, "centre line")] * has_route + tracks)
+    legend_above(along, [(band, "route's width")] * bool(half.any()) + lines)
     return above, along

@@ -29,21 +29,27 @@ def default_folder(config: Config) -> Path:
     raise AssertionError
 
 
-def execute(scenario: Scenario, config: Config, folder: Path, workers: int | None) -> Report:
-    with claim(folder, CONFIG, config):
-        return _complete(scenario, Run(folder, config), workers)
+def execute(scenario: Scenario, run: Run, workers: int | None) -> Report:
+    started = time.perf_counter()
+    if not (
+        run.folder / RESULT
+    ).exists():  # first, so that a simulator that is absent leaves no folder
+        compiling = " (the first run compiles it, in about 20 s)" * (
+            run.config.backend == "embedded"
+        )
+        with working(f"Starting the simulator{compiling}"):
+            scenario.warm_up(run)
+    with claim(run.folder, CONFIG, run.config):
+        return _complete(scenario, run, workers, started)
 
 
-def _complete(scenario: Scenario, run: Run, workers: int | None) -> Report:
-    started, folder, config = time.perf_counter(), run.folder, run.config
+def _complete(scenario: Scenario, run: Run, workers: int | None, started: float) -> Report:
+    folder, config = run.folder, run.config
     flown = [None, *run.systems("main", "ablation")]
     every = [Job(system, seed) for seed in config.seeds for system in flown]
     jobs = [job for job in every if not job_folder(run, job).exists()]
     if len(jobs) < len(every):
         say(f"{folder} holds {len(every) - len(jobs)} of {len(every)} records; keeping them.")
-    if jobs:
-        with working("Starting the simulator (the first run compiles it, in about 20 s)"):
-            scenario.warm_up(config)
     flying_from = time.perf_counter()
     run_jobs(partial(run_job, scenario, run), jobs, workers, "Flying and scoring")
     flying_s = time.perf_counter() - flying_from

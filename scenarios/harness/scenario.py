@@ -27,6 +27,7 @@ class Scenario(ABC):
     settings: ClassVar[type[Struct]]
     columns: ClassVar[Columns]
     default_seeds: ClassVar[str]
+    scene_seeds: ClassVar[str]  # on AirSim, which is slow
     quick_seeds: ClassVar[str]
     quick_settings: ClassVar[dict[str, Any]]
     models: ClassVar[dict[str, Path]]  # those shipped, the paper's first
@@ -39,14 +40,14 @@ class Scenario(ABC):
     def load_agent(self, system: System, config: Config) -> Agent: ...
 
     @abstractmethod
-    def make_env(self, system: System, config: Config) -> Env[Any, Any]: ...
+    def make_env(self, system: System, run: Run) -> Env[Any, Any]: ...
 
     @abstractmethod
-    def warm_up(self, config: Config) -> None:
+    def warm_up(self, run: Run) -> None:
         """Compile every kernel that the run needs, so that workers find them in the cache."""
 
     @abstractmethod
-    def survey(self, config: Config, seed: int, folder: Path) -> None:
+    def survey(self, run: Run, seed: int, folder: Path) -> None:
         """Record what a report needs to know of one world, and score the models there offline."""
 
     @abstractmethod

@@ -24,7 +24,7 @@ def cores() -> int:
     return cv2.getNumberOfCPUs()
 
 
-def _budget_threads(rendering: int) -> None:
+def budget_threads(rendering: int) -> None:
     """Only the renderer gets threads. The others' work is too small to share, and they spin."""
     set_thread_count(rendering)
     cv2.setNumThreads(1)
@@ -33,7 +33,7 @@ def _budget_threads(rendering: int) -> None:
 
 def _start_worker(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    _budget_threads(threads)
+    budget_threads(threads)
 
     def follow_parent() -> None:
         parent = multiprocessing.parent_process()
@@ -54,7 +54,7 @@ def run_jobs(
     with progress(description, len(jobs)) as update:
         update(0)
         if workers == 1:
-            _budget_threads(cores())
+            budget_threads(cores())
             for done, job in enumerate(jobs, 1):
                 work(job)
                 update(done)
