@@ -9,6 +9,7 @@ import numpy as np
 
 MAX_BYTES = 300_000_000
 HEADER_WITHIN = 50  # lines; a title may stand above it
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0! and the like
 NAMES = {
     "x": ("x", "north", "pos_x", "position_x", "tx"),
     "y": ("y", "east", "pos_y", "position_y", "ty"),
@@ -77,7 +78,7 @@ def read_trajectory(path: Path) -> Trajectory:
     try:
         skipped, separator, names = _layout(path, lines)
         data = [
-            (number, _cells(line, separator)) for number, line in lines[skipped:] if line[0] != "#"
+            (number, _cells(line, separator)) for number, line in lines[skipped:] if not COMMENT.match(line)
         ]
     except csv.Error as error:
         raise ValueError(f"{path} is not a trajectory: {error}") from error

@@ -260,6 +260,7 @@ def test_a_route_reads_the_same_however_it_was_saved(tmp_path, text):
         ("rout = 'r.csv'", "", "unknown field `rout`"),
         ("route = 'r.csv'", "1,2,3\n4,5,6", "needs a header"),
         ("route = 'r.csv'", "x,y,z\n1,2,3\n4,five,6", "line 3"),
+        ("route = 'r.csv'", "x,y,z\n1,2,3\n#DIV/0!,5,6", "line 3"),
         ("route = 'r.csv'", "x,y,z\n1,5,2,5,3,5", "6 values, for 3 columns"),
         ("route = 'r.csv'", "x,north,y,z\n1,2,3,4", "2 columns that could be x"),
         ("route = 'r.csv'", "x,y,z\n0,0,0\n0,0,-50", "must be 10 to"),
