@@ -10,7 +10,8 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from envs.sim.render.export import Part, all_meshes, drawn_poses, parts, texture_levels
+from envs.sim.render.atlas import texture_levels
+from envs.sim.render.export import Part, all_meshes, drawn_poses, parts
 from envs.sim.render.renderer import visible
 from envs.sim.render.scene import GROUND, Scene
 from envs.sim.render.view import NEAR_M, View

@@ -10,7 +10,8 @@ from PIL import Image
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from envs.sim.render.export import parts, texture_levels
+from envs.sim.render.atlas import texture_levels
+from envs.sim.render.export import parts
 from envs.sim.render.renderer import Renderer
 from envs.sim.render.scene import GROUND
 from envs.sim.render.shapes import triangulated

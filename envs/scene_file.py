@@ -97,13 +97,16 @@ def read_scene(path: Path) -> SceneTruth:
 def write_scene(path: Path, route: Route, classes: dict[str, list[str]], world: Generated) -> None:
     """For an embedded world. The route goes into a CSV file beside it."""
     beside = path.with_suffix(".route.csv")
-    if path.exists() and not path.read_bytes().startswith(_GENERATED):
-        raise ValueError(f"{path} exists, and Skyloop did not write it; choose another name")
+    is_ours = path.exists() and path.read_bytes().startswith(_GENERATED)
+    if not is_ours and (path.exists() or beside.exists()):
+        raise ValueError(
+            f"{path} or {beside.name} exists, and is not Skyloop's; choose another name"
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     with beside.open("w", newline="") as file:
         rows = np.column_stack([route.points, route.width]).round(4).tolist()
         csv.writer(file).writerows([["north_m", "east_m", "down_m", "width_m"], *rows])
     scene = SceneFile(route=beside.name, route_height_m=0.0, classes=classes, world=world)
     draft = path.with_name(f".unfinished-{path.name}")
-    draft.write_bytes(_GENERATED + msgspec.toml.encode(scene))
+    draft.write_bytes(_GENERATED + b"format = 1\n" + msgspec.toml.encode(scene))
     draft.replace(path)

@@ -78,7 +78,9 @@ def read_trajectory(path: Path) -> Trajectory:
     try:
         skipped, separator, names = _layout(path, lines)
         data = [
-            (number, _cells(line, separator)) for number, line in lines[skipped:] if not COMMENT.match(line)
+            (number, _cells(line, separator))
+            for number, line in lines[skipped:]
+            if not COMMENT.match(line)
         ]
     except csv.Error as error:
         raise ValueError(f"{path} is not a trajectory: {error}") from error

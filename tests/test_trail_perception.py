@@ -86,6 +86,7 @@ def test_an_idsia_folder_is_read_with_its_litter(tmp_path):
         "__MACOSX/001/videos/lc/a.mp4.frames/00000001.jpg",
         "001/videos/lc/Thumbs.db",
         "013/videos/01/frames/frame0.jpg",
+        "014/videos/05/videos/sc/d.frames/frame0.jpg",
     ]
     touch(tmp_path, [*good, *litter])
     (tmp_path / "001" / "loop").symlink_to(tmp_path)

@@ -49,7 +49,7 @@ def test_a_generated_set_uses_training_seeds_and_its_labels_agree(folder):
         ("resnet18", 11.18, 3),
         ("trailnet", 11.17, 6),
         ("vgg16", 136.4, 3),
-        ("dnn", 0.146, 3),
+        ("dnn", 0.1469, 3),
     ],
 )
 def test_paper_profiles_have_the_published_size_and_learn(folder, name, millions, outputs):

@@ -33,6 +33,7 @@ from envs.scene_file import SceneFile
 FREE_HEADING = 0  # the drivetrain that leaves yaw to us
 COMMAND_SPARE_S = 0.5  # a move outlasts its step, so that the vehicle never falls back to hover
 CAR_STEP_S = 0.05  # how often a car's pedals and wheel are corrected
+STALE_M, STALE_TRIES = 1.0, 4  # an image from this far off is of an earlier moment
 
 
 def _leave(client: Client) -> None:
@@ -155,30 +156,40 @@ class AirSimBackend:
             )
         self.client.call("setCarControls", controls, self.names[vehicle])
 
-    def _run(self, seconds: float) -> None:
-        self.client.call("simContinueForTime", seconds)
+    def _run(self, method: str, amount: float) -> None:
+        self.client.call(method, amount)
         deadline = time.monotonic() + self.timeout_s
         while not self.client.call("simIsPaused"):  # with cars, the call above returns at once
             if time.monotonic() > deadline:
                 raise TimeoutError(f"AirSim did not pause again within {self.timeout_s:g} s")
             time.sleep(0.001)
+        self._states = [self._state(name) for name in self.names]
 
     def advance(self, seconds: float) -> None:
         pieces = math.ceil(seconds / CAR_STEP_S - 1e-9) if self.mode == "Car" else 1
         for _ in range(pieces):
             for vehicle in range(len(self.names)):
                 (self._drive if self.mode == "Car" else self._fly)(vehicle, seconds / pieces)
-            self._run(seconds / pieces)
-            self._states = [self._state(name) for name in self.names]
+            self._run("simContinueForTime", seconds / pieces)
         self._collided |= [self._has_new_collision(vehicle) for vehicle in range(len(self.names))]
 
     def capture(
         self, vehicle: int, camera: Camera, truth: bool = False, boxes_of: Sequence[int] = ()
     ) -> Frame:
-        body = self._states[vehicle].orientation.matrix()
-        rotation = body.T @ camera.rotation_on(body) if camera.gimbal else camera.mount
         with self._lock:  # tasks capture from several threads
-            return self._cameras[vehicle].capture(camera, rotation, truth, boxes_of)
+            for _ in range(STALE_TRIES):
+                state = self._states[vehicle]
+                body = state.orientation.matrix()
+                mount = body.T @ camera.rotation_on(body) if camera.gimbal else camera.mount
+                frame = self._cameras[vehicle].capture(camera, mount, truth, boxes_of)
+                expected = state.position.array() + self.origins[vehicle] + body @ camera.position
+                if np.abs(frame.position - expected).max() < STALE_M:
+                    return frame
+                # A paused Unreal shows a teleport only once it has drawn another frame.
+                self._run("simContinueForFrames", 1)
+        raise ValueError(
+            f"AirSim's camera stays at {frame.position.round(1)}, not {expected.round(1)}"
+        )
 
     def _read(self, vehicle: int) -> list[np.ndarray]:
         name, datum = self.names[vehicle], self._datums[vehicle]

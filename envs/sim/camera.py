@@ -31,7 +31,7 @@ class Lens(NamedTuple):
     source: np.ndarray | None  # (h, w, 2); None without distortion
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
 def lens_of(camera: Camera) -> Lens:
     matrix, size = camera.matrix, (camera.width, camera.height)
     if not any(camera.distortion):

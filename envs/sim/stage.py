@@ -39,7 +39,7 @@ class Stage:
         for index, known in enumerate(self.models):
             if known is model:
                 return index
-        old, new = self.geometry.models, build_models([model])
+        old, new = self.geometry.models, build_models([model], self.geometry.atlas)
         models = Models(
             np.concatenate([old.groups, new.groups]),
             np.concatenate([old.first_group, new.first_group[1:] + old.first_group[-1]]),

@@ -136,8 +136,9 @@ class WorldBuilder:
         view_m: float,
     ) -> World:
         *columns, moves = (np.concatenate(column) for column in zip(*self._placed, strict=True))
-        models, instances = build_models(self.models), Instances(*columns)
-        cells, atlas = build_cells(models, instances, moves), build_atlas(self.textures, True)
+        atlas, instances = build_atlas(self.textures, cut_out=True), Instances(*columns)
+        models = build_models(self.models, atlas)
+        cells = build_cells(models, instances, moves)
         scene = Scene(self.models, Geometry(models, instances, cells, atlas), ground, light, view_m)
         owners = np.concatenate(self._owners)
         solids = build_solids(terrain, np.concatenate(self._capsules), owners, moves[owners - 1])

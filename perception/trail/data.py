@@ -106,7 +106,7 @@ def read_trail_set(folder: Path) -> TrailSet:
         if cameras:
             group = folder.joinpath(*parts[: cameras[-1]])
             group = group.parent if group.name.lower() == "videos" else group
-            if group.name not in IDSIA_UNLABELLED:
+            if not IDSIA_UNLABELLED & set(parts):  # 014 nests walks with one camera each
                 paths.append(path)
                 turns.append(CAMERAS.index(parts[cameras[-1]].lower()))
                 groups.append(group)

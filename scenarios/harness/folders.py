@@ -50,13 +50,13 @@ def holds(path: Path, identity: Any) -> bool:
 def claim(folder: Path, marker: str, identity: Any) -> Iterator[None]:
     """Hold `folder`, as the home of the work that `identity` describes."""
     folder.mkdir(parents=True, exist_ok=True)
+    _mark(folder, marker, identity)
     lock = FileLock(folder / ".lock", blocking=False)
     try:
         lock.acquire()
     except Timeout:
         raise ValueError(f"another process is writing to {folder}") from None
     try:
-        _mark(folder, marker, identity)
         yield
     finally:
         lock.release()

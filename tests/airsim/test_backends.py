@@ -132,6 +132,22 @@ def test_empty_images_and_a_stolen_collision_flag_are_hidden(serve, monkeypatch)
     assert run(backend, [[3, 0, 0, 0]], 1).collided[0]
 
 
+def test_an_image_from_before_a_teleport_is_taken_again(serve, monkeypatch):
+    served, dispatch, drawn = serve(), network.dispatch, {}
+
+    def lagging(sim, name, arguments):
+        if name == "simContinueForFrames":
+            drawn.clear()
+        result = dispatch(sim, name, arguments)
+        return drawn.setdefault("last", result) if name == "simGetImages" and result else result
+
+    monkeypatch.setattr(network, "dispatch", lagging)
+    backend = AirSimBackend(served.address, SCENE)
+    for north in (0, 12):
+        backend.reset(0, np.array([north, 0, -3.0]), 0.0, 0)
+        assert backend.capture(0, Camera()).position[0] == pytest.approx(north, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("scene", "settings", "message"),
     [

@@ -44,6 +44,25 @@ def mip_levels(image: np.ndarray, cut_out: bool) -> list[np.ndarray]:
     return levels[::-1]
 
 
+def texture_levels(atlas: Atlas, texture: int) -> list[np.ndarray]:
+    """A texture's RGBA mip levels, largest first."""
+    sides = 2 ** np.arange(atlas.top_level + 1)
+    levels = np.split(atlas.texels[texture], np.cumsum(sides**2)[:-1])
+    return [
+        level.view(np.uint8).reshape(side, side, 4)
+        for level, side in zip(levels[::-1], sides[::-1], strict=True)
+    ]
+
+
+def opaque_outline(image: np.ndarray) -> np.ndarray:
+    """The corners of a convex polygon round a texture's opaque texels, as (n, 2) from 0 to 1."""
+    contours, _ = cv2.findContours(
+        (image[..., 3] > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    hull = cv2.convexHull(np.concatenate(contours))
+    return (hull + np.array([[0, 0], [0, 1], [1, 0], [1, 1]])).reshape(-1, 2) / len(image)
+
+
 def build_atlas(images: Sequence[np.ndarray], cut_out: bool) -> Atlas:
     """From RGBA uint8 images of one size, a power of two."""
     chains = [

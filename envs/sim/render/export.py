@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from envs.sim.render.atlas import Atlas
 from envs.sim.render.mesh import UV_AREA, Mesh
 from envs.sim.render.scene import Scene
 
@@ -42,16 +41,6 @@ def parts(mesh: Mesh) -> list[Part]:
         normals, ambient = some.normal.repeat(each, axis=0), some.ambient.repeat(each)
         found.append(Part(vertices, uv, normals, ambient, triangles, int(texture), bool(is_card)))
     return found
-
-
-def texture_levels(atlas: Atlas, texture: int) -> list[np.ndarray]:
-    """A texture's RGBA mip levels, largest first."""
-    sides = 2 ** np.arange(atlas.top_level + 1)
-    levels = np.split(atlas.texels[texture], np.cumsum(sides**2)[:-1])
-    return [
-        level.view(np.uint8).reshape(side, side, 4)
-        for level, side in zip(levels[::-1], sides[::-1], strict=True)
-    ]
 
 
 def drawn_poses(scene: Scene, draws: np.ndarray) -> np.ndarray:

@@ -12,7 +12,14 @@ from envs.sim.lanes import WIDTH
 ORIGIN, EDGE_U, EDGE_V, NORMAL = 0, 3, 6, 9
 UV_ORIGIN, UV_U, UV_V = 12, 14, 16
 TEXTURE, AMBIENT, IS_CARD, UV_AREA = 18, 19, 20, 21
-FIELDS = 22
+LIMITS = 22  # see DIRECTIONS
+FIELDS = 30
+
+# A face is the part of its plane, origin + s u + t v, where each of these products with (s, t) is
+# within a limit. That makes a triangle, or a card less the corners that its texture leaves empty.
+DIRECTIONS = np.array([[-1, 0], [0, -1], [1, 1], [1, 0], [0, 1], [-1, -1], [1, -1], [-1, 1]])
+TRIANGLE_LIMITS = np.array([0, 0, 1, 1, 1, 0, 1, 1])
+CARD_LIMITS = np.array([0, 0, 2, 1, 1, 0, 1, 1])
 
 WHOLE_TEXTURE = ((0.0, 1.0), (1.0, 1.0), (0.0, 0.0))  # upright, when a card's second edge points up
 
@@ -79,9 +86,21 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)) + 1e-12)
 
 
-def pack(meshes: Sequence[Mesh]) -> tuple[np.ndarray, np.ndarray]:
+def _limits(mesh: Mesh, outlines: Sequence[np.ndarray]) -> np.ndarray:
+    limits = np.where(mesh.is_card[:, None], CARD_LIMITS, TRIANGLE_LIMITS).astype(float)
+    is_trimmed = mesh.is_card & (np.abs(mesh.uv - 0.5).max(axis=(1, 2)) <= 0.5)  # does not repeat
+    for texture in np.unique(mesh.texture[is_trimmed]):
+        these = is_trimmed & (mesh.texture == texture)
+        origin = mesh.uv[these, :1]
+        outline = (outlines[texture] - origin) @ np.linalg.inv(mesh.uv[these, 1:] - origin)
+        limits[these] = np.minimum((outline @ DIRECTIONS.T).max(axis=1), CARD_LIMITS)
+    return limits
+
+
+def pack(meshes: Sequence[Mesh], outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Groups of eight faces, (groups, FIELDS, 8), and each mesh's first group, (meshes + 1,).
 
+    `outlines` gives, for each texture, (n, 2) points round all of it that is opaque.
     A mesh's last group is filled with faces of no area, which are never drawn.
     """
     whole = join(meshes)
@@ -91,6 +110,7 @@ def pack(meshes: Sequence[Mesh]) -> tuple[np.ndarray, np.ndarray]:
     rows = np.column_stack([
         origin[:, 0], (whole.corners[:, 1:] - origin).reshape(-1, 6), whole.normal,
         uv_origin[:, 0], uv_edges, whole.texture, whole.ambient, whole.is_card, uv_area,
+        _limits(whole, outlines),
     ])  # fmt: skip
     sizes = np.array([len(mesh) for mesh in meshes])
     first_group = np.concatenate([[0], np.cumsum(-(-sizes // WIDTH))])

@@ -51,7 +51,8 @@ from envs.sim.vectors import (
 )
 
 # Rows of the set-up faces. An edge is a slope, an intercept and a cap; a plane is three numbers.
-EDGES, NEARNESS, TEXEL_U, TEXEL_V, PLANE_ROWS = 0, 12, 15, 18, 21
+SIDES = len(mesh.DIRECTIONS)
+NEARNESS, TEXEL_U, TEXEL_V, EDGES, PLANE_ROWS = 0, 3, 6, 9, 9 + 3 * SIDES
 LEFT, RIGHT, TOP, BOTTOM, START, LEVEL, OWNER, WHOLE_ROWS = range(8)
 
 # An owner is the instance's number, then the face's share of sunlight and of skylight.
@@ -202,13 +203,17 @@ def set_up_faces(geometry: Geometry, view: View, canvas: Canvas, band: Band, gro
     u = turn(canvas.to_image, vector_field(groups, group, mesh.EDGE_U))
     v = turn(canvas.to_image, vector_field(groups, group, mesh.EDGE_V))
     card = field(groups, group, mesh.IS_CARD)
-    third = add(origin, v)
-    corners = origin, add(origin, u), third, add(third, scale(u, card))
+    first_s, first_t, _ = vector_field(groups, group, mesh.LIMITS)
+    last_s, last_t, _ = vector_field(groups, group, mesh.LIMITS + 3)
+    first = subtract(origin, add(scale(u, first_s), scale(v, first_t)))
+    across = scale(u, first_s + last_s)
+    third = add(first, scale(v, first_t + last_t))
+    corners = first, add(first, across), third, add(third, scale(across, card))
     left, right = extent(corners, 0, view.width, band.left, band.right)
     top, bottom = extent(corners, 1, view.height, 0, view.height - 1)
     normal = cross(u, v)
     volume = dot(origin, normal)
-    furthest = maximum(maximum(origin[2], corners[1][2]), maximum(third[2], corners[3][2]))
+    furthest = maximum(maximum(first[2], corners[1][2]), maximum(third[2], corners[3][2]))
     faces_us = (volume < 0.0) | (volume * card > 0.0)
     shown = mask_bits(faces_us & (left <= right) & (top <= bottom) & (furthest > NEAR_M))
     if shown == 0:
@@ -223,15 +228,12 @@ def set_up_faces(geometry: Geometry, view: View, canvas: Canvas, band: Band, gro
     along_u = scale(cross(v, origin), per_volume)
     along_v = scale(cross(origin, u), per_volume)
     put(canvas.planes, NEARNESS, nearness)
-    put(canvas.planes, EDGES, edge(along_u))
-    put(canvas.planes, EDGES + 3, edge(along_v))
-    # A card ends at u = 1 and at v = 1. For a triangle, both become u + v = 1.
-    put(
-        canvas.planes, EDGES + 6, edge(subtract(nearness, add(along_u, scale(along_v, 1.0 - card))))
-    )
-    put(
-        canvas.planes, EDGES + 9, edge(subtract(nearness, add(along_v, scale(along_u, 1.0 - card))))
-    )
+    for side in range(SIDES):
+        towards = add(
+            scale(along_u, mesh.DIRECTIONS[side, 0]), scale(along_v, mesh.DIRECTIONS[side, 1])
+        )
+        limit = scale(nearness, field(groups, group, mesh.LIMITS + side))
+        put(canvas.planes, EDGES + 3 * side, edge(subtract(limit, towards)))
     depth = maximum(origin[2] + (u[2] + v[2]) * 0.4, NEAR_M)
     area_px = maximum(absolute(volume) / (depth * depth * depth), 1.0)
     set_up_surface(geometry, canvas, group, (nearness, along_u, along_v), area_px)
@@ -254,7 +256,7 @@ def fill_face(atlas: Atlas, view: View, canvas: Canvas, face: int) -> None:
         columns = ramp() + left
         x = columns - mid_x
         low, high = where(columns <= right, -HUGE, HUGE), spread(HUGE)
-        for index in range(EDGES, EDGES + 12, 3):
+        for index in range(EDGES, PLANE_ROWS, 3):
             line, cap = x * planes[index, face] + planes[index + 1, face], planes[index + 2, face]
             low, high = maximum(low, minimum(line, cap)), minimum(high, maximum(line, cap))
         top, bottom = covered(low + mid_y, high + mid_y, wholes[TOP, face], wholes[BOTTOM, face])

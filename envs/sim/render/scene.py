@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from envs.sim.render.atlas import Atlas
+from envs.sim.render.atlas import Atlas, opaque_outline, texture_levels
 from envs.sim.render.mesh import Mesh, pack
 
 SKY = 0  # class and instance of a pixel that shows nothing
@@ -106,8 +106,11 @@ class Scene:
     view_m: float  # how far a camera near the ground sees
 
 
-def build_models(models: Sequence[Model]) -> Models:
-    groups, first_group = pack([mesh for model in models for mesh, _ in model.levels])
+def build_models(models: Sequence[Model], atlas: Atlas) -> Models:
+    outlines = [
+        opaque_outline(texture_levels(atlas, index)[0]) for index in range(len(atlas.texels))
+    ]
+    groups, first_group = pack([mesh for model in models for mesh, _ in model.levels], outlines)
     reach = np.zeros((len(models), MAX_LEVELS), np.float32)
     box = np.zeros((len(models), 2, 3), np.float32)
     for index, model in enumerate(models):
