@@ -1,6 +1,7 @@
 """Agents that follow a trail. An action is forward, right and yaw, each from -1 to 1."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,19 +34,14 @@ def steer_by_pose(offset: float, heading: float, bearing: float) -> np.ndarray:
     return np.array([math.cos(course), math.sin(course), BEARING_GAIN * bearing]).clip(-1, 1)
 
 
+@dataclass(frozen=True)
 class Follower:
     """Steers by whatever a model makes of the camera's image."""
 
-    def __init__(
-        self,
-        model: agents.Model,
-        yaw_gain: float = YAW_GAIN,
-        slowing: float = SLOWING,
-        period_s: float = 0.1,
-        latency_s: float = 0.0,
-    ) -> None:
-        self.model, self.yaw_gain, self.slowing = model, yaw_gain, slowing
-        self.memory = TrailMemory(period_s, latency_s)
+    model: agents.Model
+    memory: TrailMemory  # for a model that sights the centre line
+    yaw_gain: float = YAW_GAIN
+    slowing: float = SLOWING
 
     def reset(self) -> None:
         agents.reset(self.model)
@@ -53,10 +49,13 @@ class Follower:
 
     def __call__(self, observation: dict[str, np.ndarray]) -> np.ndarray:
         estimate = interpret(self.model(observation["image"]))
-        if estimate.pose is None:
+        if estimate.line is None or estimate.certainty is None:
             return steer_by_turns(estimate, self.yaw_gain, self.slowing)
-        yaw, velocity = observation["attitude"][2], observation["gps"][3:]
-        return steer_by_pose(*self.memory.update(estimate.pose, yaw, velocity))
+        self.memory.move(
+            observation["attitude"], observation["gps"][3:], observation["altimeter"][0]
+        )
+        self.memory.sight(estimate.line, estimate.certainty)
+        return steer_by_pose(*self.memory.pose())
 
 
 def oracle(state: np.ndarray) -> np.ndarray:

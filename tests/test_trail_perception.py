@@ -51,7 +51,7 @@ def test_feature_maps_keep_edges_and_ignore_exposure():
 )
 def test_every_form_of_model_steers(output, label, turn):
     assert interpret(output).label == label
-    assert np.sign(Follower(lambda _: output)({"image": None})[2]) == turn
+    assert np.sign(Follower(lambda _: output, None)({"image": None})[2]) == turn
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,11 @@ def folder(tmp_path_factory):
 def task_for(folder, design, profile):
     data = read_trail_set(folder)
     return TrailTask(
-        data.split("train"), data.split("validation"), "rgb", design.size(profile), design.regresses
+        data.split("train"),
+        data.split("validation"),
+        "rgb",
+        design.size(profile),
+        design.finds_line,
     )
 
 
@@ -34,12 +38,10 @@ def test_a_generated_set_uses_training_seeds_and_its_labels_agree(folder):
     data = read_trail_set(folder)
     assert min(map(int, data.groups)) >= FIRST_TRAINING_SEED
     assert not set(data.split("train").groups) & set(data.split("validation").groups)
-    for turn, bearing_deg in enumerate((-30, 0, 30)):
-        assert np.degrees(data.poses[data.turns == turn, 2].mean()) == pytest.approx(
-            bearing_deg, abs=8
-        )
+    for turn, across in enumerate((-0.55, 0, 0.55)):
+        assert data.truth[data.turns == turn, 3].mean() == pytest.approx(across, abs=0.2)
     _, targets = task_for(folder, DESIGNS["rgb"], "compact").batch(np.random.default_rng(0), 64)
-    assert np.corrcoef(targets[::2, 0], targets[::2, 3])[0, 1] > 0.9  # mirrored rows
+    assert np.corrcoef(targets[::2, 0], targets[::2, 4])[0, 1] > 0.9  # mirrored rows
 
 
 @pytest.mark.parametrize(

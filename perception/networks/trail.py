@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
 
+from perception.trail.estimates import BINS, LINE_M
+
 
 class Centred(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
@@ -43,9 +45,9 @@ class Residual(nn.Module):
 
 
 def _residual_layers(
-    width: int, normalise: bool, activation: Callable[[], nn.Module], blocks: int = 2
+    width: int, normalise: bool, activation: Callable[[], nn.Module]
 ) -> list[nn.Module]:
-    widths = [width] + [width * 2**stage for stage in range(4) for _ in range(blocks)]
+    widths = [width] + [width * 2**stage for stage in range(4) for _ in range(2)]
     stem = [Centred(), _convolution(3, width, 7, 2, normalise), activation(), nn.MaxPool2d(3, 2, 1)]
     return stem + [Residual(a, b, normalise, activation) for a, b in pairwise(widths)]
 
@@ -95,10 +97,49 @@ def vgg16(width: int, size: tuple[int, int]) -> nn.Module:
     return _with_dense_head(body, size, hidden, *rest, nn.Linear(hidden, 3))
 
 
-def pose_regressor(width: int, size: tuple[int, int]) -> nn.Module:
-    """Offset, heading and bearing. It is not pooled, because where the trail lies is the answer."""
-    body = nn.Sequential(*_residual_layers(width, True, nn.ReLU, blocks=1))
-    return _with_dense_head(body, size, 128, nn.ReLU(), nn.Linear(128, 3))
+class LineFinder(nn.Module):
+    """For each point of the centre line, logits for where across the image it shows.
+
+    Rows are folded into channels, and all that follows is convolved along the width, so what it
+    learns at one place holds at every other.
+    """
+
+    STRIDE = 8
+
+    def __init__(self, width: int, size: tuple[int, int]) -> None:
+        super().__init__()
+        columns, rows = (-(-side // self.STRIDE) for side in size)
+        self.body = nn.Sequential(
+            Centred(),
+            _convolution(3, width, 5, 2, True),
+            nn.ReLU(),
+            _convolution(width, width * 3 // 2, 3, 2, True),
+            nn.ReLU(),
+            Residual(width * 3 // 2, 2 * width, True, nn.ReLU),
+            Residual(2 * width, 2 * width, True, nn.ReLU),
+            _convolution(2 * width, width, 3, 1, True),
+            nn.ReLU(),
+        )
+        layers: list[nn.Module] = []
+        for before, dilation in ((rows * width, 1), (6 * width, 2), (6 * width, 4)):
+            layers += [
+                nn.Conv1d(before, 6 * width, 3, 1, dilation, dilation),
+                nn.BatchNorm1d(6 * width),
+                nn.ReLU(),
+            ]
+        self.head = nn.Sequential(
+            *layers, nn.Conv1d(6 * width, len(LINE_M) * -(-BINS // columns), 3, 1, 1)
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.body(image).flatten(1, 2))
+        logits = torch.unflatten(logits, 1, (len(LINE_M), -1)).transpose(2, 3).flatten(2)
+        if logits.shape[2] == BINS:
+            return logits
+        return nn.functional.interpolate(logits, BINS, mode="linear")
+
+
+line_finder = LineFinder
 
 
 def initialise(network: nn.Module, scheme: Literal["xavier", "he"]) -> None:

@@ -1,6 +1,6 @@
 """Trail data sets in the IDSIA layout: `GROUP/videos/{lc,sc,rc}/VIDEO.frames/FRAME.jpg`.
 
-A generated set has a group for each world, and a `poses.csv` in each.
+A generated set has a group for each world, and a `truth.csv` in each.
 """
 
 import csv
@@ -12,11 +12,12 @@ from typing import Literal
 import numpy as np
 
 from perception.images import encode_image, images_in
+from perception.trail.estimates import LINE_M
 
 Split = Literal["train", "validation", "test", "all"]
 
 CAMERAS = ("rc", "sc", "lc")  # by turn: the camera that looks right calls for a left turn
-POSE_COLUMNS = ("offset_m", "heading", "bearing")
+TRUTH_COLUMNS = ("offset_m", *(f"line_at_{metres:g}_m" for metres in LINE_M))
 IDSIA_SPLITS = {
     "train": {"001", "002", "004", "007", "009"},
     "validation": {"005", "006"},
@@ -30,7 +31,7 @@ VALIDATION_EVERY = 19  # prime, so that it falls in step with no cycle of condit
 class View:
     image: np.ndarray
     turn: int  # index into TURNS
-    pose: tuple[float, float, float]  # POSE_COLUMNS; see `TrailSet.poses`
+    truth: tuple[float, ...]  # TRUTH_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,16 @@ class TrailSet:
     paths: list[Path]
     turns: np.ndarray  # (n,), index into TURNS
     groups: np.ndarray  # (n,), the walk or world that each image is from
-    # (n, 3), NaN where unknown: the camera's offset to the right of the centre line, and how far
-    # to the right of its view the trail runs, and its point four metres on lies.
-    poses: np.ndarray
+    # TRUTH_COLUMNS, NaN where unknown: the camera's offset to the right of the centre line, and
+    # where that line's points show, with -1 and 1 at the image's edges.
+    truth: np.ndarray
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def only(self, chosen: np.ndarray) -> "TrailSet":
         paths = [path for path, keep in zip(self.paths, chosen, strict=True) if keep]
-        return TrailSet(paths, self.turns[chosen], self.groups[chosen], self.poses[chosen])
+        return TrailSet(paths, self.turns[chosen], self.groups[chosen], self.truth[chosen])
 
     @property
     def is_idsia(self) -> bool:
@@ -76,23 +77,23 @@ class TrailSet:
 def write_group(folder: Path, views: Iterable[View]) -> None:
     for camera in CAMERAS:
         (folder / "videos" / camera / "walk.frames").mkdir(parents=True, exist_ok=True)
-    with (folder / "poses.csv").open("w", newline="") as file:
+    with (folder / "truth.csv").open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["image", *POSE_COLUMNS])
+        table.writerow(["image", *TRUTH_COLUMNS])
         for number, view in enumerate(views, 1):
             name = f"videos/{CAMERAS[view.turn]}/walk.frames/{number:08}.jpg"
             (folder / name).write_bytes(encode_image(view.image))
-            table.writerow([name, *(f"{value:.4f}" for value in view.pose)])
+            table.writerow([name, *(f"{value:.4f}" for value in view.truth)])
 
 
-def _read_poses(group: Path) -> dict[Path, list[float]]:
-    path = group / "poses.csv"
+def _read_truth(group: Path) -> dict[Path, list[float]]:
+    path = group / "truth.csv"
     if not path.exists():
         return {}
     with path.open(newline="", encoding="utf-8-sig") as file:
         try:
             rows = csv.DictReader(file)
-            return {group / row["image"]: [float(row[c]) for c in POSE_COLUMNS] for row in rows}
+            return {group / row["image"]: [float(row[c]) for c in TRUTH_COLUMNS] for row in rows}
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not as `skyloop dataset` wrote it: {error!r}") from error
 
@@ -112,6 +113,6 @@ def read_trail_set(folder: Path) -> TrailSet:
                 groups.append(group)
     if not paths:
         raise ValueError(f"no image in {folder} lies in a camera's folder: lc, sc or rc")
-    known = {path: pose for group in set(groups) for path, pose in _read_poses(group).items()}
-    poses = np.array([known.get(path, [np.nan] * 3) for path in paths])
-    return TrailSet(paths, np.array(turns), np.array([group.name for group in groups]), poses)
+    known = {path: row for group in set(groups) for path, row in _read_truth(group).items()}
+    truth = np.array([known.get(path, [np.nan] * len(TRUTH_COLUMNS)) for path in paths])
+    return TrailSet(paths, np.array(turns), np.array([group.name for group in groups]), truth)

@@ -9,16 +9,16 @@ from perception.trail.features import FEATURES
 from perception.training.recipe import Profile, Recipe
 
 COMPACT_STEPS = 3500  # every row of Tables 1 to 3
-REGRESSOR_STEPS = 14_000
+LINE_FINDER_STEPS = 9000
 
 
 class Design(Struct, frozen=True):
-    network: Literal["column", "dnn", "trailnet", "vgg16", "resnet18", "pose_regressor"]
+    network: Literal["column", "dnn", "trailnet", "vgg16", "resnet18", "line_finder"]
     inputs: tuple[str, ...] = ("rgb",)  # one network is trained on each, and their outputs fused
 
     @property
-    def regresses(self) -> bool:
-        return self.network == "pose_regressor"
+    def finds_line(self) -> bool:
+        return self.network == "line_finder"
 
     def width(self, profile: Profile) -> int:
         if self.network == "dnn":
@@ -36,13 +36,13 @@ class Design(Struct, frozen=True):
             return Recipe(steps or math.ceil(20 * images / 128), 128, "nesterov", 1e-3, 1e-5, seed)
         # Without batch normalisation, a network needs smaller steps.
         rate = {"dnn": 1e-3, "trailnet": 1e-3, "vgg16": 5e-4}.get(self.network, 2e-3)
-        usual = REGRESSOR_STEPS if self.regresses else COMPACT_STEPS
+        usual = LINE_FINDER_STEPS if self.finds_line else COMPACT_STEPS
         return Recipe(steps or usual, 32, "adamw", rate, 1e-5, seed)
 
 
 DESIGNS = {
     "2cdnn": Design("column", ("rgb", "equalised_edges")),
-    "best": Design("pose_regressor"),
+    "best": Design("line_finder"),
     "dnn": Design("dnn"),
     "trailnet": Design("trailnet"),
     "vgg16": Design("vgg16"),

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 TURNS = ("left", "straight", "right")
-HALFWAY = math.radians(15)  # between two of the three cameras
+LINE_M = (2.5, 3.25, 4.0, 5.5)  # how far along the trail the points of a sighted line lie
+BINS = 64  # across the image
+BIN_CENTRES = (np.arange(BINS) + 0.5) * 2 / BINS - 1
+PEAK_BINS = 4  # a peak spreads this far to each side
+HALFWAY = math.tan(math.radians(15))  # between two of the three cameras, in a 90° image
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,8 @@ class Estimate:
     turns: np.ndarray  # probabilities of TURNS
     sides: np.ndarray | None = None  # TrailNet's second head: the turn that the offset calls for
     steering: float | None = None  # -1 to 1, positive to the right
-    pose: np.ndarray | None = None  # offset, heading and bearing, as in `TrailSet.poses`
+    line: np.ndarray | None = None  # where the points at LINE_M show: -1 to 1, left to right
+    certainty: np.ndarray | None = None  # of each point
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # each column's own `turns`
 
     @property
@@ -27,8 +32,17 @@ def _certain(value: float, limit: float) -> np.ndarray:
     return np.eye(3)[1 + int(value > limit) - int(value < -limit)]
 
 
-def from_pose(pose: np.ndarray) -> Estimate:
-    return Estimate(_certain(pose[2], HALFWAY), pose=pose)
+def strongest_peaks(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the mass of each row's peak. At a fork, a plain mean would point at a tree."""
+    near = np.abs(np.arange(BINS) - shares.argmax(axis=-1)[..., None]) <= PEAK_BINS
+    mass = (shares * near).sum(axis=-1)
+    return (shares * near) @ BIN_CENTRES / mass, mass
+
+
+def from_line(shares: np.ndarray) -> Estimate:
+    """From probabilities over BINS, for each point of the line."""
+    line, certainty = strongest_peaks(shares.reshape(len(LINE_M), BINS))
+    return Estimate(_certain(line[LINE_M.index(4.0)], HALFWAY), line=line, certainty=certainty)
 
 
 def interpret(output: Any) -> Estimate:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from perception.onnx_model import SHIPPED, OnnxModel
-from perception.trail.estimates import Estimate, from_pose, interpret
+from perception.trail.estimates import Estimate, from_line, interpret
 from perception.trail.features import FEATURES
 
 SHIPPED_MODELS = {name: SHIPPED / f"forest_{name}.onnx" for name in ("2cdnn", "best")}
@@ -17,8 +17,8 @@ class OnnxTrailModel:
 
     def __call__(self, image: np.ndarray) -> Estimate:
         outputs, about = self.network(image), self.network.about
-        if about.get("output") == "pose":
-            return from_pose(outputs[0])
+        if about.get("output") == "line":
+            return from_line(outputs[0])
         if about and len(outputs) > 1:
             return Estimate(
                 outputs[0], columns=dict(zip(self.network.inputs, outputs[1:], strict=True))

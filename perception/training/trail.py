@@ -11,7 +11,6 @@ import cv2
 import msgspec
 import numpy as np
 import torch
-from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,14 +18,15 @@ from perception.images import read_image, resized
 from perception.networks import trail as networks
 from perception.trail.data import TrailSet
 from perception.trail.designs import Design
+from perception.trail.estimates import BIN_CENTRES, strongest_peaks
 from perception.trail.features import FEATURES
 from perception.training.export import export_onnx
-from perception.training.loop import Log, fit
+from perception.training.loop import fit
 from perception.training.recipe import Profile, Recipe
 
 VALIDATION_IMAGES = 1500
 OFF_CENTRE_M = 0.3  # where TrailNet's offset classes meet
-POSE_SCALE = (0.4, 0.2, 0.2)  # errors that matter equally: offset, heading and bearing
+LINE_BLUR = 0.025  # of a target across the image, so that neighbouring bins share it
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -53,14 +53,13 @@ def recoloured(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TrailTask:
-    """Targets are rows of the turn, then the pose."""
+    """Targets are rows of the turn, then the truth. Warps would move the line off its label."""
 
     training: TrailSet
     validation: TrailSet
     feature: str
     size: tuple[int, int]
-    regresses: bool
-    warps: bool = True
+    finds_line: bool
 
     def _tensor(self, images: list[np.ndarray]) -> Tensor:
         stacked = np.stack([FEATURES[self.feature](image) for image in images])
@@ -70,16 +69,18 @@ class TrailTask:
         data = self.training
         chosen = rng.integers(len(data), size=size)
         plain = (resized(read_image(data.paths[index]), self.size) for index in chosen)
-        images = [recoloured(rng, warped(rng, each) if self.warps else each) for each in plain]
-        targets = np.column_stack([data.turns[chosen], data.poses[chosen]])
+        images = [recoloured(rng, each if self.finds_line else warped(rng, each)) for each in plain]
+        targets = np.column_stack([data.turns[chosen], data.truth[chosen]])
         images[::2] = [cv2.flip(image, 1) for image in images[::2]]
-        targets[::2] = [2, 0, 0, 0] - targets[::2]  # a mirror swaps left and right
+        targets[::2] = -targets[::2]  # a mirror swaps left and right
+        targets[::2, 0] += 2
         return self._tensor(images), torch.from_numpy(targets).float()
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        if self.regresses:
-            errors = (outputs - targets[:, 1:]) / outputs.new_tensor(POSE_SCALE)
-            return functional.smooth_l1_loss(errors, torch.zeros_like(errors), beta=0.25)
+        if self.finds_line:
+            apart = outputs.new_tensor(BIN_CENTRES) - targets[:, 2:, None].clamp(-1, 1)
+            wanted = (-((apart / LINE_BLUR) ** 2) / 2).softmax(-1)
+            return functional.cross_entropy(outputs.flatten(0, 1), wanted.flatten(0, 1))
         loss = functional.cross_entropy(outputs[:, :3], targets[:, 0].long(), label_smoothing=0.05)
         if outputs.shape[1] == 6:
             offset = targets[:, 1]
@@ -95,9 +96,11 @@ class TrailTask:
             predict(self._tensor([resized(read_image(data.paths[i]), self.size) for i in some]))
             for some in np.array_split(chosen, -(-len(chosen) // 64))
         ])  # fmt: skip
-        if self.regresses:
-            offset, heading, _ = np.abs(outputs - data.poses[chosen]).mean(axis=0).tolist()
-            return {"offset_error_m": offset, "heading_error": heading}
+        if self.finds_line:
+            line, _ = strongest_peaks(torch.from_numpy(outputs).softmax(-1).numpy())
+            return {
+                "median_error": float(np.median(np.abs(line - data.truth[chosen, 1:].clip(-1, 1))))
+            }
         return {"accuracy": float(np.mean(outputs[:, :3].argmax(axis=1) == data.turns[chosen]))}
 
 
@@ -114,7 +117,7 @@ def _checkpoint_name(
     network: str, feature: str, profile: Profile, recipe: Recipe, data: TrailSet
 ) -> str:
     files = [(str(path.absolute()), path.stat().st_size) for path in data.paths]
-    digest = hashlib.sha256(msgspec.json.encode([profile, recipe, files]) + data.poses.tobytes())
+    digest = hashlib.sha256(msgspec.json.encode([profile, recipe, files]) + data.truth.tobytes())
     return f"{network}-{feature}-{digest.hexdigest()[:16]}.safetensors"
 
 
@@ -127,73 +130,42 @@ class Trainer:
     steps: int | None = None
     seed: int = 0
 
-    def _fit(self, network: nn.Module, task: TrailTask, recipe: Recipe, data: TrailSet) -> Log:
-        kind = self.design.network
-        checkpoint = self.checkpoints / _checkpoint_name(
-            kind, task.feature, self.profile, recipe, data
-        )
-        with self.progress(f"Training {kind} on {task.feature}", recipe.steps) as update:
-            return fit(network, task, recipe, checkpoint, update)
-
-    def _task(self, data: TrailSet, feature: str, warps: bool = True) -> TrailTask:
-        training, validation = data.split("train"), data.split("validation")
+    def train(self, data: TrailSet, out: Path, about: dict[str, Any]) -> dict[str, Any]:
+        """Train, or finish training, and write `out`. Returns the metadata that it holds."""
+        design, training, validation = self.design, data.split("train"), data.split("validation")
         if len(set(training.turns)) < 3 or not len(validation):
             raise ValueError(
                 "training needs images from all three cameras, lc, sc and rc, and some to spare"
             )
-        if self.design.regresses and np.isnan(data.poses).any():
-            raise ValueError("this network learns poses, which only `skyloop dataset` records")
-        return TrailTask(
-            training,
-            validation,
-            feature,
-            self.design.size(self.profile),
-            self.design.regresses,
-            warps,
+        if design.finds_line and np.isnan(data.truth).any():
+            raise ValueError(
+                "this network learns the centre line, which only `skyloop dataset` records"
+            )
+        size, recipe = (
+            design.size(self.profile),
+            design.recipe(self.profile, len(training), self.steps, self.seed),
         )
-
-    def _export(self, trained: list[nn.Module], out: Path, about: dict[str, Any]) -> None:
-        inputs, size = self.design.inputs, self.design.size(self.profile)
-        whole = trained[0] if self.design.regresses else networks.Probabilities(trained)
-        columns = [f"{feature}_alone" for feature in inputs if len(inputs) > 1]
-        export_onnx(whole, inputs, [about["output"], *columns], size, out, about)
-
-    def train(
-        self,
-        data: TrailSet,
-        out: Path,
-        about: dict[str, Any],
-        fly: Callable[[Path], TrailSet] | None = None,
-    ) -> dict[str, Any]:
-        """Train, or finish training, and write `out`. Returns the metadata that it holds.
-
-        `fly` gives the views that a model meets when it steers. The network then goes on to learn
-        from those: unwarped, because by then the camera is the one that it will fly with.
-        """
-        design, tasks = self.design, [self._task(data, feature) for feature in self.design.inputs]
-        recipe = design.recipe(self.profile, len(tasks[0].training), self.steps, self.seed)
         trained, logs = [], {}
-        for task in tasks:
+        for feature in design.inputs:
             trained.append(build(design, self.profile, self.seed))
-            logs[task.feature] = self._fit(trained[-1], task, recipe, data)
+            task = TrailTask(training, validation, feature, size, design.finds_line)
+            name = _checkpoint_name(design.network, feature, self.profile, recipe, data)
+            with self.progress(f"Training {design.network} on {feature}", recipe.steps) as update:
+                logs[feature] = fit(trained[-1], task, recipe, self.checkpoints / name, update)
         about = about | {
             "format": 1,
-            "output": "pose" if design.regresses else "turns",
+            "output": "line" if design.finds_line else "turns",
             "network": design.network,
             "profile": self.profile,
             "recipe": msgspec.to_builtins(recipe),
-            "training_images": len(tasks[0].training),
+            "training_images": len(training),
             "log": logs,
         }
-        if fly:
-            name = _checkpoint_name(design.network, "pilot", self.profile, recipe, data)
-            self._export(trained, pilot := (self.checkpoints / name).with_suffix(".onnx"), about)
-            flown = fly(pilot)
-            gentler = replace(
-                recipe, steps=-(-recipe.steps * 2 // 5), learning_rate=recipe.learning_rate / 2
-            )
-            logs["its own flights"] = self._fit(
-                trained[0], self._task(flown, "rgb", False), gentler, flown
-            )
-        self._export(trained, out, about)
+        whole = (
+            nn.Sequential(*trained, nn.Softmax(-1))
+            if design.finds_line
+            else networks.Probabilities(trained)
+        )
+        columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
+        export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
         return about

@@ -11,6 +11,7 @@ import numpy as np
 import agents
 from agents import trail
 from agents.loading import load_object
+from agents.trail_memory import TrailMemory
 from envs.forest_trail import ForestTrailEnv
 from envs.scene_file import read_scene
 from envs.trail_flight import FAILURES
@@ -69,12 +70,10 @@ class ForestTrail(Scenario):
         if system.kind == "agent":
             return SIGHTLESS.get(system.source) or load_object(system.source)
         settings = _settings(config)
+        camera, period_s = settings.camera, 1 / settings.control_hz
+        memory = TrailMemory(camera.fov_deg, camera.mount, period_s, settings.latency)
         return trail.Follower(
-            self.load_model(system.source),
-            settings.yaw_gain,
-            settings.slowing,
-            1 / settings.control_hz,
-            settings.latency,
+            self.load_model(system.source), memory, settings.yaw_gain, settings.slowing
         )
 
     def make_env(self, system: System, run: Run) -> gymnasium.Env[Any, Any]:
@@ -135,15 +134,9 @@ class ForestTrail(Scenario):
                 {"label": estimate.label, "steering": estimate.steering},
                 f"{estimate.steering:+.2f}",
             )
-        if estimate.pose is not None:
-            offset, heading, bearing = estimate.pose.tolist()
-            answer = {
-                "label": estimate.label,
-                "offset_m": offset,
-                "heading": heading,
-                "bearing": bearing,
-            }
-            detail = f"bearing {np.degrees(bearing):+.0f}°, offset {offset:+.2f} m"
+        if estimate.line is not None:
+            answer = {"label": estimate.label, "line": estimate.line.tolist()}
+            detail = "centre line at " + ", ".join(f"{(x + 1) / 2:.0%}" for x in estimate.line)
         return answer, f"{estimate.label} ({detail})"
 
     def dataset(

@@ -4,17 +4,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from perception.trail.data import TrailSet, read_trail_set
+from perception.trail.data import read_trail_set
 from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.model import SHIPPED_MODELS
 from perception.training.recipe import Profile
-from scenarios.forest_trail.dataset import (
-    DATA_VERSION,
-    IMAGES_PER_WORLD,
-    WORLDS,
-    render_dataset,
-    render_flights,
-)
+from scenarios.forest_trail.dataset import DATA_VERSION, IMAGES_PER_WORLD, WORLDS, render_dataset
 from scenarios.harness.folders import cache_folder, read_json
 from scenarios.harness.records import System
 from scenarios.harness.systems import file_digest
@@ -43,7 +37,6 @@ def train(
         raise ValueError('training needs the torch extra: in the checkout, pip install ".[torch]"')
     command = f"skyloop train forest_trail --model {name} --profile {profile} --seed {seed}"
     command += (f" --steps {steps}" if steps else "") + (" --data DIR" if data else "")
-    flies = DESIGNS[name].regresses and data is None
     if data is None:
         data = _cache() / f"data-v{DATA_VERSION}-{WORLDS}x{IMAGES_PER_WORLD}"
         render_dataset(data, workers=workers)
@@ -57,13 +50,8 @@ def train(
     }
     from perception.training.trail import Trainer
 
-    def fly(pilot: Path) -> TrailSet:
-        folder = _cache() / f"flights-{pilot.stem}"
-        render_flights(folder, pilot, workers)
-        return read_trail_set(folder)
-
     trainer = Trainer(DESIGNS[name], _cache() / "checkpoints", progress, profile, steps, seed)
-    return trainer.train(images, out, about, fly if flies else None)
+    return trainer.train(images, out, about)
 
 
 def ablation_path(name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Labelled images: as the paper's hiker took them, or as an agent meets them."""
+"""Labelled images, taken as the paper's hiker took them."""
 
 import math
 from collections.abc import Iterator
@@ -7,17 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from agents.trail import Follower
-from envs.backend import Backend, Camera
+from envs.backend import Backend, Camera, Frame
 from envs.forest_settings import LOOK_AHEAD_M, TrailSettings
-from envs.forest_trail import ForestTrailEnv
-from envs.rotations import wrapped
 from envs.route import Route
 from perception.trail.data import View
-from perception.trail.estimates import from_pose
+from perception.trail.estimates import LINE_M
 
 SIDE_CAMERA = math.radians(30)
-JOSTLE = np.array([0.0, 0.5, 0.3])  # noise on a flight's actions, so that it has to recover
 
 
 def _any_camera(rng: Generator, camera: Camera) -> Camera:
@@ -29,6 +25,12 @@ def _any_camera(rng: Generator, camera: Camera) -> Camera:
         pitch_deg=rng.uniform(-20, 2),
         position=(0.0, 0.0, rng.uniform(-0.45, 0.45)),
     )
+
+
+def across_image(points: np.ndarray, frame: Frame, camera: Camera) -> list[float]:
+    """Where points show across the image, with -1 and 1 at its edges."""
+    forward, right, _ = ((points - frame.position) @ frame.rotation).T
+    return (right / np.maximum(forward, 0.01) / math.tan(math.radians(camera.fov_deg) / 2)).tolist()
 
 
 def walk(
@@ -54,21 +56,6 @@ def walk(
         bearing = float(route.bearing(position, along + LOOK_AHEAD_M))
         yaw = bearing + (1 - turn) * SIDE_CAMERA + math.radians(rng.normal(0, glance_deg))
         backend.reset(0, position, yaw, int(rng.integers(2**62)))
-        heading, bearing = wrapped(np.array([route.heading(along), bearing]) - yaw)
-        yield View(backend.capture(0, camera).image, turn, (offset, heading, bearing))
-
-
-def flight(env: ForestTrailEnv, agent: Follower, seed: int) -> Iterator[View]:
-    """What an agent sees while it steers, labelled with the truth."""
-    rng, push, has_ended = np.random.default_rng([seed, 4]), np.zeros(3), False
-    observation, _ = env.reset(seed=seed)
-    while not has_ended:
-        offset, heading, bearing = pose = env.flight.true_state()[0, :3]
-        yield View(
-            observation["image"], int(from_pose(pose).turns.argmax()), (offset, heading, bearing)
-        )
-        push = 0.8 * push + 0.6 * JOSTLE * rng.normal(size=3)
-        observation, _, terminated, truncated, info = env.step(agent(observation) + push)
-        has_ended = terminated or truncated
-        if info["event"]:
-            agent.reset()
+        frame = backend.capture(0, camera)
+        line = across_image(route.point(along + np.array(LINE_M)), frame, camera)
+        yield View(frame.image, turn, (offset, *line))
