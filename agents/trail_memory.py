@@ -28,17 +28,22 @@ class TrailMemory:
         self, fov_deg: float, mount: np.ndarray, period_s: float, latency_s: float
     ) -> None:
         """`mount` takes the camera's forward, right and down to the body's."""
-        self.spread, self.mount = math.tan(math.radians(fov_deg) / 2), mount
-        self.period_s, self.lag_steps = period_s, round(latency_s / period_s)
+        self.spread = math.tan(math.radians(fov_deg) / 2)
+        self.mount = mount
+        self.period_s = period_s
+        self.lag_steps = round(latency_s / period_s)
         self.reset()
 
     def reset(self) -> None:
         self._past: deque[tuple[complex, np.ndarray, float]] = deque(maxlen=self.lag_steps + 1)
         self._sightings: deque[np.ndarray] = deque(maxlen=SIGHTINGS)  # points, and their weights
-        self._position, self._velocity, self._sighted_from = 0j, 0j, complex(math.inf)
+        self._position = 0j
+        self._velocity = 0j
+        self._sighted_from = complex(math.inf)
 
     def move(self, attitude: np.ndarray, velocity: np.ndarray, height_m: float) -> None:
-        before, self._velocity = self._velocity, complex(*velocity[:2])
+        before = self._velocity
+        self._velocity = complex(*velocity[:2])
         self._position += (before + self._velocity) / 2 * self.period_s
         self._past.append((self._position, attitude, height_m))
 
@@ -62,11 +67,13 @@ class TrailMemory:
     def pose(self) -> tuple[float, float, float]:
         """The offset from the centre line, and its heading and its bearing from the nose."""
         points, trust = np.concatenate(self._sightings, axis=1)
-        local, trust = (points - self._position) * np.exp(-1j * self._past[-1][1][2]), trust.real
+        local = (points - self._position) * np.exp(-1j * self._past[-1][1][2])
+        trust = trust.real
         ahead, right = local.real, local.imag
         aim = trust * np.exp(-((np.abs(local) - AIM_M) ** 2)) * (ahead > 0)
         nearby = trust * np.exp(-((ahead / WINDOW_M) ** 2) / 2) * (np.abs(right) < AIM_M)
-        powers, weights = np.vander(ahead, 3, increasing=True), nearby
+        powers = np.vander(ahead, 3, increasing=True)
+        weights = nearby
         for _ in range(2):
             # A little stiffness keeps the curve sane where the points are few.
             normal = powers.T * weights @ powers + np.diag([OWN_WEIGHT, 1e-4, 0.1])

@@ -17,7 +17,8 @@ TRIANGLES_A_SHAPE = 20_000
 
 class BulletRenderer:
     def __init__(self, scene: Scene) -> None:
-        self.scene, self.meshes = scene, [parts(mesh) for mesh in all_meshes(scene)]
+        self.scene = scene
+        self.meshes = [parts(mesh) for mesh in all_meshes(scene)]
         self.client = pybullet.connect(pybullet.DIRECT)
 
     def load(self, view: View) -> None:

@@ -22,7 +22,9 @@ SIZES = ((64, 48), (320, 180), (1280, 720))
 def _measure(seed: int, camera: Camera) -> dict[str, float]:
     """Seconds a frame for each renderer, and the share of pixels whose depths agree."""
     forest = build_forest(seed, draw_conditions(seed, "standard"))
-    world, route, size = forest.world, forest.route, (camera.width, camera.height)
+    world = forest.world
+    route = forest.route
+    size = (camera.width, camera.height)
     poses = [
         (route.point(along) - [0, 0, 1.5], from_angles(0, -0.17, float(route.heading(along))))
         for along in np.linspace(0, route.length_m, POSES)
@@ -47,7 +49,8 @@ def _measure(seed: int, camera: Camera) -> dict[str, float]:
             for v in views[::4]
         ]
     if camera == Camera():
-        bullet, view = BulletRenderer(world.scene), views[POSES // 2]
+        bullet = BulletRenderer(world.scene)
+        view = views[POSES // 2]
         bullet.load(view)
         found["bullet"] = seconds(lambda: bullet.render(view), 2)
     return found | {"agreement": float(np.mean(agree))}
@@ -57,10 +60,8 @@ def measure() -> Iterator[Result]:
     for width, height in SIZES:
         worlds = [_measure(seed, Camera(width, height)) for seed in SEEDS]
         mean = {key: float(np.mean([world[key] for world in worlds])) for key in worlds[0]}
-        name, note = (
-            f"Camera, {width}×{height}",
-            f"depths agree at {mean['agreement']:.1%} of pixels",
-        )
+        name = f"Camera, {width}×{height}"
+        note = f"depths agree at {mean['agreement']:.1%} of pixels"
         peer = ("OpenGL on llvmpipe", 1 / mean["opengl"])
         yield Result(name, "frames/s", 1 / mean["single"], *peer, note)
         yield Result(f"{name}, batch of {4 * POSES}", "frames/s", 1 / mean["batch"], *peer)

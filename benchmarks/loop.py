@@ -14,7 +14,9 @@ import numpy as np
 import envs  # noqa: F401 - registers the IDs
 from benchmarks.timing import Result, seconds
 
-FOREST, STEPS, UNIT = "Skyloop/ForestTrail-v0", 200, "simulated s/s"
+FOREST = "Skyloop/ForestTrail-v0"
+STEPS = 200
+UNIT = "simulated s/s"
 
 
 def _scenario(*arguments: str) -> float:

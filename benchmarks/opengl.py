@@ -109,10 +109,8 @@ class OpenGLRenderer:
         self.target.clear()
         draws = visible(self.scene.geometry, view)
         rows = np.empty((len(draws), 13), "f4")
-        rows[:, :12], rows[:, 12] = (
-            drawn_poses(self.scene, draws).reshape(-1, 12),
-            draws["instance"] + 1,
-        )
+        rows[:, :12] = drawn_poses(self.scene, draws).reshape(-1, 12)
+        rows[:, 12] = draws["instance"] + 1
         by_mesh = np.argsort(draws["mesh"], kind="stable")
         batches = np.split(by_mesh, np.flatnonzero(np.diff(draws["mesh"][by_mesh])) + 1)
         is_ground = self.labels[draws["instance"] + 1] == GROUND

@@ -18,7 +18,8 @@ class Feed:
 
     def __init__(self, delay_steps: int, drop_rate: float, seed: int) -> None:
         self._queue: deque[np.ndarray] = deque(maxlen=delay_steps + 1)
-        self._drop_rate, self._rng = drop_rate, np.random.default_rng(seed)
+        self._drop_rate = drop_rate
+        self._rng = np.random.default_rng(seed)
 
     def take(self, capture: Callable[[], np.ndarray]) -> None:
         is_dropped = self._queue and self._rng.random() < self._drop_rate

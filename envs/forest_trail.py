@@ -44,7 +44,8 @@ class _Setup:
         if observation not in ("camera", "state"):
             raise ValueError(f"observation is {observation!r}; use 'camera' or 'state'")
         self.settings = checked(TrailSettings, settings)
-        self.state_only, self.interventions = observation == "state", interventions
+        self.state_only = observation == "state"
+        self.interventions = interventions
         self.world, self.backend = world, backend
         self.scene = read_scene(Path(scene)) if scene else None
         if backend != "embedded":
@@ -64,14 +65,16 @@ class _Setup:
         return int(rng.integers(FIRST_TRAINING_SEED, 2**31)) if seed is None else seed
 
     def open(self, world: int, drones: int) -> TrailFlight:
-        settings, conditions = self.settings, self.settings.conditions(world)
+        settings = self.settings
+        conditions = self.settings.conditions(world)
         if self.scene:
             backend, route = open_site(
                 self.backend, self.scene, world, conditions.length_m, settings.height_m, CLASS_NAMES
             )
         else:
             forest = build_forest(world, conditions)
-            backend, route = EmbeddedBackend(forest.world, drones), forest.route
+            backend = EmbeddedBackend(forest.world, drones)
+            route = forest.route
         intervenes = self.interventions and not (self.scene and self.scene.route is None)
         return TrailFlight(backend, route, settings, drones, self.state_only, intervenes)
 
@@ -193,10 +196,8 @@ class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
             )
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = self.metadata | {"render_fps": setup.settings.control_hz}
-        self.single_observation_space, self.single_action_space = (
-            setup.observation_space,
-            setup.action_space,
-        )
+        self.single_observation_space = setup.observation_space
+        self.single_action_space = setup.action_space
         self.observation_space = batch_space(setup.observation_space, num_envs)
         self.action_space = batch_space(setup.action_space, num_envs)
         self._each = 1 if setup.world is None else num_envs  # drones in a flight

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from envs.sim.collisions import bounded
 from envs.sim.jit import inlined, kernel
 
 SPACING_M = 0.25
@@ -20,23 +21,22 @@ class Route(NamedTuple):
     start_m: float  # of the start, from the first point
     length_m: float  # from the start to the goal
 
-    def _between(self, values: np.ndarray, along: np.ndarray | float) -> np.ndarray:
-        at = np.minimum(np.maximum((along + self.start_m) / SPACING_M, 0), len(values) - 1.000001)
-        first = at.astype(int)
-        return values[first] + ((values[first + 1] - values[first]).T * (at - first)).T
+    def _sample(self, along: np.ndarray | float) -> np.ndarray:
+        """(..., 5): the point, the width and the heading."""
+        along = np.asarray(along, float)
+        found = np.empty((along.size, 5))
+        _interpolate(self.points, self.width, along.ravel() + self.start_m, found)
+        return found.reshape(*along.shape, 5)
 
     def point(self, along: np.ndarray | float) -> np.ndarray:
-        return self._between(self.points, along)
+        return self._sample(along)[..., :3]
 
     def width_at(self, along: np.ndarray | float) -> np.ndarray:
         """Infinite where a scene does not give it."""
-        if np.isinf(self.width[0]):
-            return np.full(np.shape(along), np.inf)
-        return self._between(self.width, along)
+        return self._sample(along)[..., 3]
 
     def heading(self, along: np.ndarray | float) -> np.ndarray:
-        north, east, _ = (self.point(along + SPACING_M) - self.point(along - SPACING_M)).T
-        return np.arctan2(east, north)
+        return self._sample(along)[..., 4]
 
     def beside(self, along: np.ndarray | float, offset: np.ndarray | float) -> np.ndarray:
         """The point that lies `offset` to the right."""
@@ -54,7 +54,8 @@ class Route(NamedTuple):
 
         The search starts at the distances `near`, so a route may pass close to itself.
         """
-        along, offset = near + self.start_m, np.empty(len(positions))
+        along = near + self.start_m
+        offset = np.empty(len(positions))
         _project(self.points, np.ascontiguousarray(positions, float), along, offset)
         return along - self.start_m, offset
 
@@ -78,6 +79,28 @@ def route_through(positions: np.ndarray, widths: np.ndarray) -> Route:
     even = np.arange(0, along[-1], SPACING_M)
     north, east, down, width = (np.interp(even, along, column) for column in points.T)
     return Route(np.column_stack([north, east, down]), width, 0.0, float(even[-1]))
+
+
+@inlined
+def _between(values: np.ndarray, along: float) -> float:
+    at = bounded(along / SPACING_M, 0.0, len(values) - 1.000001)
+    first, second = values[int(at)], values[int(at) + 1]
+    return first if first == second else first + (second - first) * (at - int(at))
+
+
+@kernel
+def _interpolate(
+    points: np.ndarray, width: np.ndarray, alongs: np.ndarray, found: np.ndarray
+) -> None:
+    north, east = points[:, 0], points[:, 1]
+    for index, along in enumerate(alongs):
+        for axis in range(3):
+            found[index, axis] = _between(points[:, axis], along)
+        found[index, 3] = _between(width, along)
+        found[index, 4] = math.atan2(
+            _between(east, along + SPACING_M) - _between(east, along - SPACING_M),
+            _between(north, along + SPACING_M) - _between(north, along - SPACING_M),
+        )
 
 
 @inlined

@@ -82,7 +82,8 @@ class TrailFlight:
         """The state-only observation, as it is now."""
         truth, route = self.truth, self.route
         yaw = yaw_of(truth.orientation)
-        (north, east, _), cos, sin = truth.velocity.T, np.cos(yaw), np.sin(yaw)
+        north, east, _ = truth.velocity.T
+        cos, sin = np.cos(yaw), np.sin(yaw)
         return np.column_stack([
             self.offset,
             wrapped(route.heading(self.along) - yaw),
@@ -100,23 +101,23 @@ class TrailFlight:
 
     def _perceive(self) -> None:
         if self.state_only:
-            self._states[:-1], self._states[-1] = self._states[1:], self.true_state()
+            self._states[:-1] = self._states[1:]
+            self._states[-1] = self.true_state()
         else:
             self._photograph(list(self._feeds))
 
     def _commands(self, actions: np.ndarray) -> np.ndarray:
         settings, actions = self.settings, actions.clip(-1, 1)
         speed = settings.speed / np.maximum(np.hypot(actions[:, 0], actions[:, 1]), 1)
-        sink = ((self.readings.altimeter - settings.height_m) * HEIGHT_GAIN).clip(
-            -MAX_CLIMB, MAX_CLIMB
-        )
-        return np.column_stack(
-            [actions[:, :2] * speed[:, None], sink, actions[:, 2] * MAX_YAW_RATE]
-        )
+        too_high = self.readings.altimeter - settings.height_m
+        sink = (too_high * HEIGHT_GAIN).clip(-MAX_CLIMB, MAX_CLIMB)
+        forward, right, turn = actions.T
+        return np.array([forward * speed, right * speed, sink, turn * MAX_YAW_RATE]).T
 
     def act(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Fly one control period. Returns the rewards, and which episodes terminate or truncate."""
-        is_invalid, before = ~np.isfinite(actions).all(axis=1), self.along
+        is_invalid = ~np.isfinite(actions).all(axis=1)
+        before = self.along
         self.backend.command(self._commands(np.where(is_invalid[:, None], 0.0, actions)))
         self.backend.advance(self.period_s - self.early_s)
         self._locate()
@@ -142,11 +143,8 @@ class TrailFlight:
         reward = progress * np.where(progress > 0, np.maximum(1 - straying, 0), 1)
         terminated = is_invalid | has_arrived | (has_failed & (not self.intervenes))
         self._to_rescue = np.flatnonzero(has_failed & ~terminated & ~is_late)
-        return (
-            np.where(has_failed | is_invalid, FAILURE_REWARD, reward),
-            terminated,
-            is_late & ~terminated,
-        )
+        reward[has_failed | is_invalid] = FAILURE_REWARD
+        return reward, terminated, is_late & ~terminated
 
     def observe(self) -> tuple[Any, dict[str, np.ndarray]]:
         """Observations and ground truth. At an intervention, the truth is the failure's."""
@@ -166,7 +164,9 @@ class TrailFlight:
         for drone in set(self._to_rescue.tolist()) - self._fresh:
             self._place(drone, self.furthest[drone])
             self._locate()
-        fresh, self._fresh, self._to_rescue = sorted(self._fresh), set(), np.empty(0, int)
+        fresh = sorted(self._fresh)
+        self._fresh = set()
+        self._to_rescue = np.empty(0, int)
         self.readings = readings = self.backend.sense()
         if self.state_only:
             if fresh:

@@ -93,7 +93,8 @@ def read_trajectory(path: Path) -> Trajectory:
             columns[meaning] = found[0]
     if not data:
         raise ValueError(f"{path} has no positions")
-    numeric, rows = [key for key in ("x", "y", "z", "width") if key in columns], []
+    numeric = [key for key in ("x", "y", "z", "width") if key in columns]
+    rows = []
     for number, cells in data:
         if any(cells[len(names) :]):
             raise ValueError(

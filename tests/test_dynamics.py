@@ -171,3 +171,16 @@ def test_a_car_sits_on_a_slope_and_holds_its_speed_up_it():
     np.testing.assert_allclose(floor / floor[2], [0.2, -0.1, 1], atol=1e-3)
     assert np.linalg.norm(truth.velocity) == pytest.approx(2, abs=0.01)
     assert truth.position[0, 2] == pytest.approx(backend.resting_z(truth.position[0]))
+
+
+def test_threads_do_not_change_a_fleets_flight(monkeypatch):
+    def fly(count):
+        monkeypatch.setattr("envs.sim.threads._count", count)
+        backend = EmbeddedBackend(plain(gust_mps=2.0), 200)
+        for index in range(200):
+            backend.reset(index, HIGH, 0.0, seed=index)
+        backend.advance(1)
+        return backend.truth().position
+
+    assert len(np.unique(fly(1), axis=0)) == 200
+    np.testing.assert_array_equal(fly(1), fly(3))

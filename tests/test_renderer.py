@@ -63,10 +63,8 @@ def test_rasteriser_matches_a_ray_caster(seed):
             builder.place(Model("soup", 1, [(mesh, 1e4)]), pose)
             placed.append((mesh, pose[0].astype(float)))
 
-    world, camera = (
-        plain(furnish, sunlight=0),
-        Camera(width=61 + seed, height=47, fov_deg=50 + 15 * seed),
-    )
+    world = plain(furnish, sunlight=0)
+    camera = Camera(width=61 + seed, height=47, fov_deg=50 + 15 * seed)
     eye, rotation = np.array([-2.0, 0, -1000]), from_angles(*rng.normal(0, 0.5, 3))
     picture = Renderer(without_mipmaps(world.scene)).render(view_from(world, camera, eye, rotation))
     depth, owner = ray_cast(placed, holes, eye, rays_of(camera, rotation))
@@ -110,11 +108,9 @@ def test_depth_is_planar_and_rough_ground_has_no_cracks():
     frame = photograph(plain(), Camera(), np.array([0.3, 0.2, -60.0]), DOWN, truth=True)
     np.testing.assert_allclose(frame.depth, 60, rtol=1e-5)
     hills = plain(z=np.random.default_rng(0).normal(0, 0.4, (65, 65)))
-    camera, eye, rotation = (
-        Camera(640, 360, 70),
-        np.array([0, 0, -20.0]),
-        from_angles(0.1, -1.1, 0.3),
-    )
+    camera = Camera(640, 360, 70)
+    eye = np.array([0, 0, -20.0])
+    rotation = from_angles(0.1, -1.1, 0.3)
     frame = photograph(hills, camera, eye, rotation, truth=True)
     assert (frame.classes == GRASS).all()
     points = eye + rays_of(camera, rotation) * frame.depth.reshape(-1, 1)

@@ -53,7 +53,8 @@ class AirSimBackend:
         self, backend: Any, scene: SceneFile, vehicles: int = 1, class_names: Sequence[str] = ()
     ) -> None:
         """`class_names` gives the labels of the scene's classes. By default they count from 1."""
-        self.client, self.timeout_s = Client(backend, scene.timeout_s), scene.timeout_s
+        self.client = Client(backend, scene.timeout_s)
+        self.timeout_s = scene.timeout_s
         self._leave = weakref.finalize(self, _leave, self.client)  # also when Python exits
         self._lock = threading.Lock()
         try:
@@ -91,7 +92,8 @@ class AirSimBackend:
             for name in self.names
         ]
         self._commands, self._trims = np.zeros((count, 4)), np.zeros((count, 2))
-        self._collided, self._last_hit = np.zeros(count, bool), [0] * count
+        self._collided = np.zeros(count, bool)
+        self._last_hit = [0] * count
         level = self.origins[0, 2]
         self.ground_z: Callable[[np.ndarray], np.ndarray] = lambda at: np.full(len(at), level)
         self._states = [self._state(name) for name in self.names]
@@ -102,7 +104,8 @@ class AirSimBackend:
     def _has_new_collision(self, vehicle: int) -> bool:
         """Any client's read clears the flag, but the time of the last hit stays."""
         hit = self.client.call("simGetCollisionInfo", self.names[vehicle], gives=Collision)
-        before, self._last_hit[vehicle] = self._last_hit[vehicle], hit.time_stamp
+        before = self._last_hit[vehicle]
+        self._last_hit[vehicle] = hit.time_stamp
         return hit.has_collided or hit.time_stamp > before
 
     def reset(self, vehicle: int, position: np.ndarray, yaw: float, seed: int) -> None:
@@ -130,7 +133,8 @@ class AirSimBackend:
             + yaw_rate * seconds / 2
         )
         velocity = (rotations.from_angles(0, 0, yaw) @ self._commands[vehicle, :3]).tolist()
-        turn, name = YawMode(True, math.degrees(yaw_rate)), self.names[vehicle]
+        turn = YawMode(True, math.degrees(yaw_rate))
+        name = self.names[vehicle]
         self.client.start(
             "moveByVelocity", *velocity, seconds + COMMAND_SPARE_S, FREE_HEADING, turn, name
         )
@@ -141,10 +145,8 @@ class AirSimBackend:
         controls = CarControls(brake=1.0)
         if wanted:
             speed = state.linear_velocity.array() @ state.orientation.matrix()[:, 0]
-            slow, straight = (
-                abs(wanted) - speed * np.sign(wanted),
-                (yaw_rate - state.angular_velocity.z_val) / wanted,
-            )
+            slow = abs(wanted) - speed * np.sign(wanted)
+            straight = (yaw_rate - state.angular_velocity.z_val) / wanted
             trims = self._trims[vehicle]
             trims[:] = np.clip(
                 trims + np.array([np.clip(slow, -0.5, 0.5), 5 * straight]) * seconds, -1, 1

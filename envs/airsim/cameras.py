@@ -45,7 +45,9 @@ class Segmenter:
     """Gives each class's meshes one id, and learns the colour that this server shows it in."""
 
     def __init__(self, client: Client, classes: Mapping[int, Sequence[str]]) -> None:
-        self.client, self.classes, self.colours = client, classes, dict[int, int]()
+        self.client = client
+        self.classes = classes
+        self.colours = dict[int, int]()
 
     def _paint(self, wildcard: str, label: int) -> None:
         self.client.call("simSetSegmentationObjectID", _as_regex(wildcard), label, True)
@@ -70,7 +72,8 @@ class Segmenter:
                 self._paint(wildcard, label)
 
     def labels(self, image: np.ndarray) -> np.ndarray:
-        codes, labels = _codes(image), np.zeros(image.shape[:2], np.uint8)
+        codes = _codes(image)
+        labels = np.zeros(image.shape[:2], np.uint8)
         for label, colour in self.colours.items():
             labels[codes == colour] = label
         return labels
@@ -134,7 +137,8 @@ class RemoteCamera:
     ) -> Frame:
         """`rotation` is about the body. AirSim has no instance mask, nor a box's visible share."""
         self._aim(camera, rotation)
-        truth, types = truth or bool(boxes_of), [ImageType.SCENE]
+        truth = truth or bool(boxes_of)
+        types = [ImageType.SCENE]
         if truth:
             types += [ImageType.DEPTH_PLANAR] + [ImageType.SEGMENTATION] * bool(
                 self.segmenter.classes

@@ -43,7 +43,8 @@ def colour_table(dialect: Dialect) -> np.ndarray:
     if not dialect.is_cosys:
         return np.frombuffer(_AIRSIM, np.uint8).reshape(-1, 3)
     # Each new level adds every colour that uses it beside earlier levels.
-    levels, blocks = np.frombuffer(_COSYS_LEVELS, np.uint8), []
+    levels = np.frombuffer(_COSYS_LEVELS, np.uint8)
+    blocks = []
     for newest in range(len(levels)):
         for channels in list(product((levels[:newest], levels[newest, None]), repeat=3))[1:]:
             blocks.append(np.stack(np.meshgrid(*channels, indexing="ij"), axis=-1).reshape(-1, 3))

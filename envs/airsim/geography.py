@@ -47,8 +47,10 @@ def to_sun(point: GeoPoint, solar_time: datetime) -> np.ndarray:
         2 * math.pi * (solar_time.timetuple().tm_yday + 10) / 365
     )
     hour = math.radians(15) * (solar_time.hour + solar_time.minute / 60 - 12)
-    polar, equatorial = math.sin(declination), math.cos(declination)
-    sin, cos = math.sin(math.radians(point.latitude)), math.cos(math.radians(point.latitude))
+    polar = math.sin(declination)
+    equatorial = math.cos(declination)
+    sin = math.sin(math.radians(point.latitude))
+    cos = math.cos(math.radians(point.latitude))
     meridian = equatorial * math.cos(hour)
     return np.array(
         [polar * cos - meridian * sin, -equatorial * math.sin(hour), -polar * sin - meridian * cos]

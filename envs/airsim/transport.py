@@ -52,7 +52,8 @@ class SocketTransport:
                 f"nothing answers at {address} ({error.strerror or error}). Is it running?"
             ) from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._messages, self._last_id = wire.Messages(MAX_REPLY_BYTES), 0
+        self._messages = wire.Messages(MAX_REPLY_BYTES)
+        self._last_id = 0
         self._awaited: dict[int, str] = {}
 
     def _lost(self, method: str, error: Exception) -> OSError:
@@ -84,7 +85,9 @@ class SocketTransport:
 
     def call(self, method: str, *arguments: Any) -> Any:
         self.start(method, *arguments)
-        deadline, results, refusals = time.monotonic() + self.timeout_s, {}, []
+        deadline = time.monotonic() + self.timeout_s
+        results = {}
+        refusals = []
         while self._last_id not in results:
             for _, number, error, results[number] in self._receive(method, deadline):
                 answered = self._awaited.pop(number, "a call")
@@ -104,7 +107,8 @@ class StockTransport:
     def __init__(self, client: Any) -> None:
         if not hasattr(getattr(client, "client", None), "call_async"):
             raise ValueError(f"the backend {client!r} is not an address or an AirSim client")
-        self._rpc, self._started = client.client, list[tuple[str, Any]]()
+        self._rpc = client.client
+        self._started = list[tuple[str, Any]]()
 
     def start(self, method: str, *arguments: Any) -> None:
         self._started.append((method, self._rpc.call_async(method, *arguments)))
@@ -116,7 +120,8 @@ class StockTransport:
             if type(error).__name__ == "RPCError":
                 raise RefusedError(f"AirSim refused {method}: {error}") from error
             raise ConnectionError(f"lost AirSim during {method}: {error!r}") from error
-        started, self._started = self._started, self._started[-64:]
+        started = self._started
+        self._started = self._started[-64:]
         for name, future in started:
             if future.error is not None:
                 self._started.clear()

@@ -25,7 +25,9 @@ class Messages:
     """
 
     def __init__(self, limit_bytes: int) -> None:
-        self._limit, self._waiting, self._start = limit_bytes, bytearray(), 0
+        self._limit = limit_bytes
+        self._waiting = bytearray()
+        self._start = 0
         self._scanner = msgpack.Unpacker(max_buffer_size=0, read_size=1 << 14)
 
     def feed(self, data: bytes) -> Iterator[Any]:

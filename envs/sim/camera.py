@@ -33,11 +33,13 @@ class Lens(NamedTuple):
 
 @lru_cache(maxsize=8)
 def lens_of(camera: Camera) -> Lens:
-    matrix, size = camera.matrix, (camera.width, camera.height)
+    matrix = camera.matrix
+    size = (camera.width, camera.height)
     if not any(camera.distortion):
         return Lens(matrix, size, None)
     pixels = np.indices(size, np.float64).T.reshape(-1, 1, 2)
-    distortion, criteria = np.array(camera.distortion), (cv2.TERM_CRITERIA_COUNT, 50, 0.0)
+    distortion = np.array(camera.distortion)
+    criteria = (cv2.TERM_CRITERIA_COUNT, 50, 0.0)
     rays = cv2.undistortPoints(pixels, matrix, distortion, criteria=criteria)
     still = np.zeros(3)
     again = cv2.projectPoints(
@@ -91,7 +93,8 @@ def expose(
     for line in range(height):
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
         for left in range(0, stride, WIDTH):
-            at, x = line * stride + left, ramp() + (left - stride / 2)
+            at = line * stride + left
+            x = ramp() + (left - stride / 2)
             local = (gain - falloff * (line - height / 2) ** 2) - x * x * falloff
             pixel = to_int(x * 0.0)
             for channel in range(3):
@@ -131,7 +134,8 @@ def with_precipitation(image: np.ndarray, weather: Weather, seed: int) -> np.nda
         (weather.falling_leaves / 4, 0.02, (190, 90, 30), 0.9),
     ):
         if amount:
-            (height, width), rng = image.shape[:2], np.random.default_rng([seed, colour[0]])
+            height, width = image.shape[:2]
+            rng = np.random.default_rng([seed, colour[0]])
             starts = rng.uniform(0, (width, height), (int(amount * 450), 2))
             ends = starts + rng.uniform(0.3, 1, (len(starts), 1)) * [0.2, 1] * (fall * height)
             lines = list(np.stack([starts, ends], axis=1).astype(np.int32))
@@ -154,8 +158,10 @@ def find_boxes(
 def pixel_boxes(mask: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """(n, 4) edges round the pixels of each of some rising instance numbers."""
     y, x = np.nonzero(np.isin(mask, numbers))
-    which, pixels = np.searchsorted(numbers, mask[y, x]), np.column_stack([x, y])
-    low, high = np.full((len(numbers), 2), max(mask.shape)), np.zeros((len(numbers), 2), int)
+    which = np.searchsorted(numbers, mask[y, x])
+    pixels = np.column_stack([x, y])
+    low = np.full((len(numbers), 2), max(mask.shape))
+    high = np.zeros((len(numbers), 2), int)
     np.minimum.at(low, which, pixels)
     np.maximum.at(high, which, pixels + 1)
     return np.hstack([low, high])
@@ -182,7 +188,8 @@ def photograph(
     boxes_of: Sequence[int] = (),
 ) -> Frame:
     """One frame. `rotation` and `turn_rate` are about the camera's forward, right and down."""
-    lens, view = lens_of(camera), view_from(world, camera, position, rotation)
+    lens = lens_of(camera)
+    view = view_from(world, camera, position, rotation)
     geometry = geometry or world.scene.geometry
     picture = world.renderer.render(view, geometry)
 
@@ -197,7 +204,8 @@ def photograph(
     image = with_precipitation(image, world.weather, seed)
     if not truth and not boxes_of:
         return Frame(image, position, rotation)
-    instances, boxes = through_lens(picture.instances.view(np.float32)).view(np.int32), None
+    instances = through_lens(picture.instances.view(np.float32)).view(np.int32)
+    boxes = None
     if boxes_of:
         found = find_boxes(world, geometry, view, picture.instances[:, : view.width], boxes_of)
         numbers, labels, visible = found[np.isin(found[:, 0], instances)].T

@@ -30,12 +30,10 @@ class Chassis(NamedTuple):
 @inlined
 def stance(chassis: Chassis, terrain: Terrain, north: float, east: float, yaw: float) -> Quaternion:
     """The orientation that puts the wheels on the ground."""
-    cos, sin, base, track = (
-        math.cos(yaw) / 2,
-        math.sin(yaw) / 2,
-        chassis.wheelbase_m,
-        chassis.track_m,
-    )
+    cos = math.cos(yaw) / 2
+    sin = math.sin(yaw) / 2
+    base = chassis.wheelbase_m
+    track = chassis.track_m
     front = ground_z(terrain, north + cos * base, east + sin * base)
     rear = ground_z(terrain, north - cos * base, east - sin * base)
     right = ground_z(terrain, north - sin * track, east + cos * track)
@@ -44,7 +42,8 @@ def stance(chassis: Chassis, terrain: Terrain, north: float, east: float, yaw: f
     roll = math.atan((right - left) / track * math.cos(pitch))
     cr, cp, cy = math.cos(roll / 2), math.cos(pitch / 2), math.cos(yaw / 2)
     sr, sp, sy = math.sin(roll / 2), math.sin(pitch / 2), math.sin(yaw / 2)
-    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+    x = sr * cp * cy - cr * sp * sy
+    y = cr * sp * cy + sr * cp * sy
     return x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy
 
 
@@ -78,11 +77,9 @@ def next_speed(
 
 @inlined
 def drive(fleet: Fleet, chassis: Chassis, solids: Solids, index: int, seconds: float) -> None:
-    q, before, start = (
-        four(fleet.orientation, index),
-        row(fleet.velocity, index),
-        row(fleet.position, index),
-    )
+    q = four(fleet.orientation, index)
+    before = row(fleet.velocity, index)
+    start = row(fleet.position, index)
     nose = rotate(q, (1.0, 0.0, 0.0))
     speed, downhill = dot(before, nose), GRAVITY * nose[2]
     throttle, steering, brake = pedals(fleet, chassis, index, speed, downhill)
@@ -100,7 +97,8 @@ def drive(fleet: Fleet, chassis: Chassis, solids: Solids, index: int, seconds: f
     velocity = rates = STILL
     if try_move(fleet, solids, index, end, chassis.radius_m) == NOTHING:
         q = stance(chassis, solids.terrain, north, east, heading(q) + yaw_rate * seconds)
-        velocity, rates = rotate(q, (speed, 0.0, 0.0)), unrotate(q, (0.0, 0.0, yaw_rate))
+        velocity = rotate(q, (speed, 0.0, 0.0))
+        rates = unrotate(q, (0.0, 0.0, yaw_rate))
     put(fleet.orientation, index, q)
     put(fleet.velocity, index, velocity)
     put(fleet.rates, index, rates)

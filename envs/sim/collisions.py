@@ -90,7 +90,9 @@ def segment_gap(start: Vector, end: Vector, other_start: Vector, other_end: Vect
     """The shortest vector from the other segment to the first."""
     ours, theirs = subtract(end, start), subtract(other_end, other_start)
     apart = subtract(start, other_start)
-    a, b, c = dot(ours, ours) + 1e-18, dot(ours, theirs), dot(theirs, theirs) + 1e-18
+    a = dot(ours, ours) + 1e-18
+    b = dot(ours, theirs)
+    c = dot(theirs, theirs) + 1e-18
     d, e = dot(ours, apart), dot(theirs, apart)
     s = bounded((b * e - c * d) / (a * c - b * b), 0.0, 1.0)
     t = bounded((b * s + e) / c, 0.0, 1.0)
@@ -104,6 +106,10 @@ def strikes(start: Vector, end: Vector, foot: Vector, tip: Vector, reach: float)
 
     Moving away or along is no strike, so that whatever touches can get free.
     """
+    for axis in (2, 0, 1):  # most are nowhere near
+        low, high = min(foot[axis], tip[axis]) - reach, max(foot[axis], tip[axis]) + reach
+        if max(start[axis], end[axis]) < low or min(start[axis], end[axis]) > high:
+            return NO_NORMAL
     if length(segment_gap(start, end, foot, tip)) < reach:
         away = segment_gap(start, start, foot, tip)
         if dot(subtract(end, start), away) < -1e-12:
@@ -130,7 +136,8 @@ def hit_terrain(terrain: Terrain, start: Vector, end: Vector, radius: float) -> 
     z = ground_z(terrain, end[0], end[1])
     if z - end[2] >= min(radius, ground_z(terrain, start[0], start[1]) - start[2]):
         return NOTHING, NO_NORMAL
-    north, east = ground_z(terrain, end[0] + 0.01, end[1]), ground_z(terrain, end[0], end[1] + 0.01)
+    north = ground_z(terrain, end[0] + 0.01, end[1])
+    east = ground_z(terrain, end[0], end[1] + 0.01)
     normal = north - z, east - z, -0.01
     return TERRAIN, scale(normal, 1 / length(normal))
 
@@ -141,7 +148,8 @@ def sweep(solids: Solids, start: Vector, end: Vector, radius: float) -> Contact:
     terrain, first = solids.terrain, solids.first_member
     pieces = int(bounded(math.ceil(length(subtract(end, start)) / radius), 1.0, 1e5))
     for piece in range(pieces):
-        a, b = mix(start, end, piece / pieces), mix(start, end, (piece + 1) / pieces)
+        a = mix(start, end, piece / pieces)
+        b = mix(start, end, (piece + 1) / pieces)
         north = int(bounded((a[0] - terrain.origin[0]) / CELL_M, 0.0, solids.cells[0] - 1.0))
         east = int(bounded((a[1] - terrain.origin[1]) / CELL_M, 0.0, solids.cells[1] - 1.0))
         cell = north * solids.cells[1] + east

@@ -1,6 +1,8 @@
 """The embedded simulator, behind the backend interface."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,9 +18,11 @@ from envs.sim.quadrotor import GRAVITY, Airframe
 from envs.sim.render.scene import Geometry
 from envs.sim.sensors import SensorNoise, read_sensors
 from envs.sim.stage import Stage
+from envs.sim.threads import spread_over, thread_count
 from envs.sim.world import World
 
 QUADROTOR = Airframe()
+VEHICLES_A_THREAD = 64  # fewer are not worth waking it for
 PAINT = (0.3, 0.3, 0.3)
 
 
@@ -36,7 +40,9 @@ class EmbeddedBackend:
         together: bool = False,
         design: Airframe | Chassis = QUADROTOR,
     ) -> None:
-        self.stage, self.design, self.together = Stage(world), design, together
+        self.stage = Stage(world)
+        self.design = design
+        self.together = together
         self.fleet, self.noise = make_fleet(0), SensorNoise()
         self.add_vehicles(vehicles)
 
@@ -56,10 +62,8 @@ class EmbeddedBackend:
         state, body = self.fleet, self.fleet.body[vehicle]
         for values in state:
             values[vehicle] = 0
-        state.position[vehicle], state.orientation[vehicle] = (
-            position,
-            rotations.quaternion(0, 0, yaw),
-        )
+        state.position[vehicle] = position
+        state.orientation[vehicle] = rotations.quaternion(0, 0, yaw)
         state.seed[vehicle], state.body[vehicle] = seed, body
         if isinstance(self.design, Chassis):
             state.position[vehicle, 2] = self.resting_z(position)
@@ -69,16 +73,26 @@ class EmbeddedBackend:
     def command(self, commands: np.ndarray) -> None:
         self.fleet.setpoint[:] = commands
 
+    def _parts(self) -> list[Fleet]:
+        """Views of the fleet that threads can move apart from one another."""
+        count = len(self.fleet.tick)
+        parts = 1 if self.together else min(thread_count(), count // VEHICLES_A_THREAD)
+        if parts <= 1:
+            return [self.fleet]
+        cuts = pairwise(count * part // parts for part in range(parts + 1))
+        return [Fleet(*(values[first:end] for values in self.fleet)) for first, end in cuts]
+
     def advance(self, seconds: float) -> None:
+        spread_over(partial(self._advance, float(seconds)), self._parts())
+
+    def _advance(self, seconds: float, fleet: Fleet) -> None:
         solids, weather = self.stage.solids, self.stage.world.weather
         if isinstance(self.design, Chassis):
-            advance_cars(self.fleet, self.design, solids, float(seconds))
+            advance_cars(fleet, self.design, solids, seconds)
         else:
             north, east, down = map(float, weather.wind)
             gust_mps = float(weather.gust_mps)
-            advance_quadrotors(
-                self.fleet, self.design, solids, (north, east, down), gust_mps, float(seconds)
-            )
+            advance_quadrotors(fleet, self.design, solids, (north, east, down), gust_mps, seconds)
 
     def seen_by(self, vehicle: int | None) -> Geometry:
         """The world with the vehicles in it, but for the one whose camera sits inside it."""

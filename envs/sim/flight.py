@@ -46,14 +46,17 @@ def tilted_up(q: Quaternion, roll: float, pitch: float) -> Vector:
 @inlined
 def control(fleet: Fleet, frame: Airframe, index: int, seconds: float) -> Rotors:
     """The thrust asked of each rotor. A setpoint enters the cascade at its own level."""
-    (a, b, c, d), mode, full = four(fleet.setpoint, index), fleet.mode[index], frame.max_thrust_n
+    a, b, c, d = four(fleet.setpoint, index)
+    mode = fleet.mode[index]
+    full = frame.max_thrust_n
     q = four(fleet.orientation, index)
     if mode == ROTORS:
         return a * full, b * full, c * full, d * full
     if mode == RATES:
         thrust, rates = 4 * full * d, (a, b, c)
     elif mode == ATTITUDE:
-        thrust, rates = 4 * full * d, quadrotor.rates_for_force(frame, q, tilted_up(q, a, b), c)
+        thrust = 4 * full * d
+        rates = quadrotor.rates_for_force(frame, q, tilted_up(q, a, b), c)
     else:
         wanted = quadrotor.from_heading(q, (a, b, c)) if mode == VELOCITY else (a, b, c)
         force = force_to_follow(fleet, frame, index, wanted, seconds)

@@ -47,7 +47,8 @@ def unrotate(q: Quaternion, vector: Vector) -> Vector:
 
 @inlined
 def turned(q: Quaternion, rates: Vector, seconds: float) -> Quaternion:
-    axis, half = (q[0], q[1], q[2]), scale(rates, seconds / 2)
+    axis = (q[0], q[1], q[2])
+    half = scale(rates, seconds / 2)
     x, y, z = add(axis, add(scale(half, q[3]), cross(axis, half)))
     w = q[3] - dot(axis, half)
     norm = 1 / math.sqrt(x * x + y * y + z * z + w * w)
@@ -90,7 +91,9 @@ def rates_for_force(frame: Airframe, q: Quaternion, force: Vector, yaw_rate: flo
 def mix_rotors(frame: Airframe, thrust: float, rate_error: Vector) -> Rotors:
     """Each rotor's thrust. Yaw gets only what height and tilt leave."""
     torque = scale(multiply(frame.inertia, rate_error), frame.rate_gain / 4)
-    roll, pitch, each = torque[0] / frame.arm_m, torque[1] / frame.arm_m, thrust / 4
+    roll = torque[0] / frame.arm_m
+    pitch = torque[1] / frame.arm_m
+    each = thrust / 4
     spare = max(min(each, frame.max_thrust_n - each) - abs(roll) - abs(pitch), 0.0)
     yaw = bounded(torque[2] / frame.torque_per_thrust_m, -spare, spare)
     return (

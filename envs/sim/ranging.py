@@ -19,8 +19,10 @@ def cast(
     world: World, geometry: Geometry, origin: np.ndarray, beams: np.ndarray, range_m: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """For (n, 3) unit beams: the range, inf past `range_m`, and the instance that each hits."""
-    ranges, struck = np.full(len(beams), np.inf), np.zeros(len(beams), int)
-    nearest_face, matrix = (beams @ FACES[:, :, 0].T).argmax(axis=1), FACE.matrix
+    ranges = np.full(len(beams), np.inf)
+    struck = np.zeros(len(beams), int)
+    nearest_face = (beams @ FACES[:, :, 0].T).argmax(axis=1)
+    matrix = FACE.matrix
     for face in np.unique(nearest_face):
         these = nearest_face == face
         view = pinhole_view(
@@ -30,14 +32,15 @@ def cast(
         local = beams[these] @ FACES[face]
         at = local[:, :0:-1] / local[:, :1] * matrix[0, 0] + matrix[0, 2]  # row, column
         (i, j), (down, across) = at.astype(int).T, (at % 1).T
-        a, b, c, d = nearness[i, j], nearness[i, j + 1], nearness[i + 1, j], nearness[i + 1, j + 1]
+        a = nearness[i, j]
+        b = nearness[i, j + 1]
+        c = nearness[i + 1, j]
+        d = nearness[i + 1, j + 1]
         closest = tuple(np.rint(at).astype(int).T)
         # Nearness is linear across a plane, so interpolating is exact. Across an edge, it would
         # put a point in mid-air.
         is_plane = np.maximum(np.abs(a + d - b - c), np.ptp([a, b, c, d], axis=0) / 40) < 0.003 * a
         found = np.where(is_plane, a + (b - a) * across + (c - a) * down, nearness[closest])
-        ranges[these], struck[these] = (
-            1 / np.maximum(found * local[:, 0], 1e-12),
-            instances[closest],
-        )
+        ranges[these] = 1 / np.maximum(found * local[:, 0], 1e-12)
+        struck[these] = instances[closest]
     return np.where(ranges <= range_m, ranges, np.inf), struck

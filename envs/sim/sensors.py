@@ -38,7 +38,8 @@ def angles(q: Quaternion) -> Vector:
 @kernel
 def _measure(fleet: Fleet, terrain: Terrain, noise: SensorNoise, out: np.ndarray) -> None:
     for index in range(len(fleet.tick)):
-        q, position = four(fleet.orientation, index), row(fleet.position, index)
+        q = four(fleet.orientation, index)
+        position = row(fleet.position, index)
         height = ground_z(terrain, position[0], position[1]) - position[2]
         exact = (
             row(fleet.rates, index),

@@ -39,7 +39,8 @@ class Stage:
         for index, known in enumerate(self.models):
             if known is model:
                 return index
-        old, new = self.geometry.models, build_models([model], self.geometry.atlas)
+        old = self.geometry.models
+        new = build_models([model], self.geometry.atlas)
         models = Models(
             np.concatenate([old.groups, new.groups]),
             np.concatenate([old.first_group, new.first_group[1:] + old.first_group[-1]]),

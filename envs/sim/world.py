@@ -136,7 +136,8 @@ class WorldBuilder:
         view_m: float,
     ) -> World:
         *columns, moves = (np.concatenate(column) for column in zip(*self._placed, strict=True))
-        atlas, instances = build_atlas(self.textures, cut_out=True), Instances(*columns)
+        atlas = build_atlas(self.textures, cut_out=True)
+        instances = Instances(*columns)
         models = build_models(self.models, atlas)
         cells = build_cells(models, instances, moves)
         scene = Scene(self.models, Geometry(models, instances, cells, atlas), ground, light, view_m)

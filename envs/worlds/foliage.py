@@ -68,7 +68,8 @@ def leafy_branch(rng: Generator, green: np.ndarray, wood: np.ndarray, leaf: floa
 def leaf_mass(rng: Generator, green: np.ndarray) -> np.ndarray:
     """A large part of a crown: clumps of small leaves, each lit from above."""
     image, clumps, each = _blank(), 34, 75
-    turn, out = rng.uniform(0, 2 * np.pi, clumps), 0.38 * np.sqrt(rng.uniform(size=clumps))
+    turn = rng.uniform(0, 2 * np.pi, clumps)
+    out = 0.38 * np.sqrt(rng.uniform(size=clumps))
     centres = 0.5 + np.column_stack([np.cos(turn), np.sin(turn)]) * out[:, None]
     scatter = rng.normal(0, (0.045, 0.03), (clumps * each, 2))
     light = np.repeat(np.linspace(0.6, 1.1, clumps), each) * (1 - 4 * scatter[:, 1])

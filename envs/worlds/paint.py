@@ -56,8 +56,12 @@ def _paint(image: np.ndarray, shape: int, rows: np.ndarray, tiles: bool) -> None
     size = len(image)
     for index in range(len(rows)):
         x0, y0, length = rows[index, 0], rows[index, 1], rows[index, 3]
-        cos, sin, half = math.cos(rows[index, 2]), math.sin(rows[index, 2]), rows[index, 4] / 2
-        x1, y1, margin = x0 + cos * length, y0 + sin * length, half + 2
+        cos = math.cos(rows[index, 2])
+        sin = math.sin(rows[index, 2])
+        half = rows[index, 4] / 2
+        x1 = x0 + cos * length
+        y1 = y0 + sin * length
+        margin = half + 2
         for y in range(int(min(y0, y1) - margin), int(max(y0, y1) + margin) + 1):
             for x in range(int(min(x0, x1) - margin), int(max(x0, x1) + margin) + 1):
                 along = ((x - x0) * cos + (y - y0) * sin) / length

@@ -32,7 +32,8 @@ def strew(
     start[::2] = drifts + rng.normal(0, 0.035, drifts.shape)
     length = length_m / TILE_M * rng.lognormal(0, 0.35, count)
     width = length / slenderness * rng.uniform(0.6, 1.3, count)
-    angle, relief = rng.uniform(0, 2 * np.pi, count), rng.uniform(120, 255, count)
+    angle = rng.uniform(0, 2 * np.pi, count)
+    relief = rng.uniform(120, 255, count)
     strokes(
         image, shape, start, angle, length, width, shades(rng, rgb, count, spread), relief, True
     )

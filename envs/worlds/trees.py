@@ -71,7 +71,8 @@ def conifer(rng: Generator, species: Species, label: int) -> Model:
         length = species.crown_m * (1.1 - 0.85 * share) * rng.uniform(0.8, 1.2, count)
         droop = rng.normal(-0.2 - 0.25 * breadth, 0.15, count) + 0.3 * share
         reach = directions(np.arange(count) * 2.4, droop) * (length * breadth**0.4)[:, None]
-        roots, roll = _on_trunk(path, height), rng.normal(0, 0.45 * breadth, count)
+        roots = _on_trunk(path, height)
+        roll = rng.normal(0, 0.45 * breadth, count)
         leaves = species.near_leaves if count > 50 else species.far_leaves
         crowns.append(
             cards(
@@ -113,10 +114,8 @@ def broadleaf(rng: Generator, species: Species, label: int) -> Model:
         centres = roots[limb] + reach[limb] * out + scatter
         azimuth = limb * 2.4 + rng.normal(0, 0.9, len(limb))
         growth = directions(azimuth, rng.normal(0.55 * size, 0.5, len(limb))) * side[:, None]
-        roll, ambient = (
-            rng.normal(0, 0.8, len(limb)),
-            rng.uniform(0.45, 0.9, len(limb)) + 0.3 * share[limb],
-        )
+        roll = rng.normal(0, 0.8, len(limb))
+        ambient = rng.uniform(0.45, 0.9, len(limb)) + 0.3 * share[limb]
         crowns.append(cards(centres - growth / 2, growth, side, roll, texture, ambient))
     crowns[0] = join([wood.lit(np.array(0.55)), crowns[0]])
     return _assemble(species, label, path, radii, crowns)

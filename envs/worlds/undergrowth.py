@@ -23,8 +23,11 @@ def fern(rng: Generator, label: int, frond: int) -> Model:
     """Fronds rise from a crown and arch over."""
     count = 10
     azimuth = np.arange(count) * 2.4 + rng.normal(0, 0.3, count)
-    rise, length = rng.uniform(0.55, 1.25, count), rng.uniform(0.65, 1.0, (count, 1))
-    roots, roll, width = np.zeros((count, 3)), rng.normal(0, 0.3, count), length[:, 0] * 0.3
+    rise = rng.uniform(0.55, 1.25, count)
+    length = rng.uniform(0.65, 1.0, (count, 1))
+    roots = np.zeros((count, 3))
+    roll = rng.normal(0, 0.3, count)
+    width = length[:, 0] * 0.3
     lower = directions(azimuth, rise) * length / 2
     upper = directions(azimuth, rise - 0.95) * length / 2
     ambient = rng.uniform(0.45, 1.1, count)
@@ -48,7 +51,8 @@ def grass(rng: Generator, label: int, tuft: int) -> Model:
 
 def herbs(rng: Generator, label: int, rosettes: int) -> Model:
     count = 8
-    height, side = np.linspace(0.42, 0.05, count)[:, None], rng.uniform(0.5, 0.75, (count, 1))
+    height = np.linspace(0.42, 0.05, count)[:, None]
+    side = rng.uniform(0.5, 0.75, (count, 1))
     reach = directions(rng.uniform(0, 7, count), rng.normal(0.45, 0.25, count)) * side
     roots = _spots(rng, count, 0.35) + height * UP - reach / 2
     leaves = cards(
@@ -65,7 +69,8 @@ def shrub(rng: Generator, label: int, near_leaves: int, far_leaves: int) -> Mode
             directions(np.arange(count) * 2.4, rng.uniform(0.3 + 0.4 * size, 1.45, count)) * side
         )
         lift = rng.uniform(0, 0.65, (count, 1)) if count > 4 else np.full((count, 1), -0.1)
-        roots, roll = _spots(rng, count, 0.3) + lift * UP, rng.normal(0, 0.6, count)
+        roots = _spots(rng, count, 0.3) + lift * UP
+        roll = rng.normal(0, 0.6, count)
         levels.append(
             (
                 cards(
@@ -83,7 +88,8 @@ def shrub(rng: Generator, label: int, near_leaves: int, far_leaves: int) -> Mode
 
 
 def stone(rng: Generator, label: int, texture: int) -> Model:
-    radii, seed = rng.uniform(0.7, 1.1, 3) * [0.5, 0.5, 0.33], rng.integers(2**32)
+    radii = rng.uniform(0.7, 1.1, 3) * [0.5, 0.5, 0.33]
+    seed = rng.integers(2**32)
     near, far = (lump(np.random.default_rng(seed), radii, rings, texture, 0.45) for rings in (5, 3))
     solid = np.array([[0, 0, 0, 0, 0, 0, radii[2]]])
     return Model("stone", label, [(near, 30.0), (far, 90.0)], solid)
@@ -94,9 +100,7 @@ def log(rng: Generator, label: int, bark: int, radius: float) -> Model:
     path = np.outer([-2, -1.99, -0.6, 0.7, 1.99, 2], [1, 0, 0]) + UP * radius * 0.6
     path[2:4] += rng.normal(0, (0, 0.14, 0.05), (2, 3))
     radii = radius * np.array([[0, 1.1, 1, 0.9, 0.7, 0]])
-    near, far = (
-        tubes(path[None], radii, 6, bark),
-        tubes(path[None, [1, 4]], radii[:, [1, 4]], 3, bark),
-    )
+    near = tubes(path[None], radii, 6, bark)
+    far = tubes(path[None, [1, 4]], radii[:, [1, 4]], 3, bark)
     levels = [(near.lit(0.7 - 0.3 * near.normal[:, 2]), 14.0), (far, 20 + 200 * radius)]
     return Model("log", label, levels, np.array([[*path[0], *path[-1], radius]]))

@@ -132,7 +132,9 @@ class Trainer:
 
     def train(self, data: TrailSet, out: Path, about: dict[str, Any]) -> dict[str, Any]:
         """Train, or finish training, and write `out`. Returns the metadata that it holds."""
-        design, training, validation = self.design, data.split("train"), data.split("validation")
+        design = self.design
+        training = data.split("train")
+        validation = data.split("validation")
         if len(set(training.turns)) < 3 or not len(validation):
             raise ValueError(
                 "training needs images from all three cameras, lc, sc and rc, and some to spare"
@@ -141,10 +143,8 @@ class Trainer:
             raise ValueError(
                 "this network learns the centre line, which only `skyloop dataset` records"
             )
-        size, recipe = (
-            design.size(self.profile),
-            design.recipe(self.profile, len(training), self.steps, self.seed),
-        )
+        size = design.size(self.profile)
+        recipe = design.recipe(self.profile, len(training), self.steps, self.seed)
         trained, logs = [], {}
         for feature in design.inputs:
             trained.append(build(design, self.profile, self.seed))

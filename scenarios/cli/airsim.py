@@ -99,7 +99,8 @@ def serve(
         write_scene(scene_out, built.route, built.world.mesh_patterns, built.recipe)
 
     def announce(port: int) -> None:
-        vehicles, address = ", ".join(sim.vehicles), f"[{host}]" if ":" in host else host
+        vehicles = ", ".join(sim.vehicles)
+        address = f"[{host}]" if ":" in host else host
         print(
             f"Serving {world} {seed} as {sim.dialect.title}, with {vehicles}, at airsim://{address}:{port}",
             flush=True,

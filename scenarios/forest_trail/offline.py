@@ -1,16 +1,16 @@
 """Score trail models on labelled images, with nothing steering."""
 
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import agents
-from envs.backend import Backend
-from envs.route import Route
-from perception.images import encode_image
+from envs.forest_trail import ForestTrailEnv
+from perception.images import encode_image, read_image
+from perception.trail.data import Split, View, read_trail_set
 from perception.trail.estimates import TURNS, Estimate, interpret
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
@@ -19,6 +19,15 @@ from scenarios.harness.folders import write_json
 from scenarios.harness.records import write_csv
 from scenarios.harness.statistics import bootstrap
 from scenarios.harness.tables import Table, in_words
+from scenarios.harness.terminal import progress
+
+Reader = Callable[[View], Estimate]
+
+# The ceiling and the floor of accuracy: one knows the turn, and one always goes straight.
+REFERENCES: dict[str, Reader] = {
+    "oracle": lambda view: Estimate(np.eye(3)[view.turn]),
+    "blind": lambda _view: Estimate(np.eye(3)[TURNS.index("straight")]),
+}
 
 
 def ask(model: agents.Model, image: np.ndarray) -> Estimate:
@@ -30,22 +39,17 @@ def ask(model: agents.Model, image: np.ndarray) -> Estimate:
         raise ValueError(f"the model failed with {describe(error)}") from error
 
 
-def record_views(
-    backend: Backend,
-    route: Route,
-    settings: Settings,
-    seed: int,
-    models: Mapping[str, agents.Model],
-    folder: Path,
-) -> None:
-    """Write each model's probabilities for each view, and a view that fusion put right."""
+def ask_about(model: agents.Model, view: View) -> Estimate:
+    return ask(model, view.image)
+
+
+def record_views(views: Iterable[View], readers: Mapping[str, Reader], folder: Path) -> None:
+    """Write each system's probabilities for each view, and a view that fusion put right."""
     rows, errors, pictures = [], {}, dict[str, np.ndarray]()
-    for index, view in enumerate(
-        walk(backend, route, settings, seed, settings.views, varied=False)
-    ):
-        for key, model in models.items():
+    for index, view in enumerate(views):
+        for key, read in readers.items():
             try:
-                estimate = ask(model, view.image)
+                estimate = read(view)
             except ValueError as error:
                 errors[key] = str(error)
                 (folder / f"traceback-{key}.txt").write_text(
@@ -66,16 +70,43 @@ def record_views(
         (folder / name).write_bytes(encode_image(image))
 
 
-def confusion_of(model: agents.Model, labelled: Iterable[tuple[np.ndarray, int]]) -> np.ndarray:
-    counts = np.zeros((3, 3), int)
-    for image, turn in labelled:
-        counts[turn, ask(model, image).turns.argmax()] += 1
-    return counts
+def evaluate_folder(
+    model: agents.Model, folder: Path, split: Split | None
+) -> tuple[dict[str, Any], Table]:
+    whole = read_trail_set(folder)
+    split = split or ("test" if whole.is_idsia else "all")
+    images = whole.split(split)
+    if not len(images):
+        raise ValueError(f"the {split} split of {folder} is empty")
+    counts = {group: np.zeros((3, 3), int) for group in np.unique(images.groups)}
+    with progress("Scoring images", len(images)) as update:
+        for index, path in enumerate(images.paths):
+            answer = ask(model, read_image(path)).turns.argmax()
+            counts[images.groups[index]][images.turns[index], answer] += 1
+            update(index + 1)
+    return _evaluation(list(counts.values()), f"from {folder} (split: {split})")
 
 
-def evaluation(groups: list[np.ndarray], where: str) -> tuple[dict[str, Any], Table]:
+def evaluate_worlds(
+    model: agents.Model, settings: Settings, seeds: Sequence[int]
+) -> tuple[dict[str, Any], Table]:
+    counts = np.zeros((len(seeds), 3, 3), int)
+    env = ForestTrailEnv(observation="state", **settings.for_environment())
+    with env, progress("Scoring worlds (the first run compiles)", len(seeds)) as update:
+        update(0)
+        for index, seed in enumerate(seeds):
+            env.reset(seed=seed)
+            backend, route = env.flight.backend, env.flight.route
+            for view in walk(backend, route, settings, seed, settings.views, varied=False):
+                counts[index, view.turn, ask_about(model, view).turns.argmax()] += 1
+            update(index + 1)
+    return _evaluation(list(counts), f"from {len(seeds)} worlds of the {settings.suite} suite")
+
+
+def _evaluation(groups: list[np.ndarray], where: str) -> tuple[dict[str, Any], Table]:
     """From a confusion matrix for each world or walk. Every image counts once."""
-    counts, totals = np.sum(groups, axis=0), np.array([group.sum() for group in groups])
+    counts = np.sum(groups, axis=0)
+    totals = np.array([group.sum() for group in groups])
     right = np.array([np.trace(group) for group in groups])
 
     def pooled(which: np.ndarray, axis: int | None = None) -> Any:

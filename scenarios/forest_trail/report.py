@@ -37,8 +37,10 @@ def _in_brief(seed: int, conditions: Conditions | None) -> str:
 
 def _verdict(scores: Scores) -> str:
     system = scores.run.config.systems[0]
-    metrics, flights = scores.metrics(system), scores.flights[system.key]
-    unaided, crashed = sum(f.succeeded for f in flights), sum(f.collisions > 0 for f in flights)
+    metrics = scores.metrics(system)
+    flights = scores.flights[system.key]
+    unaided = sum(f.succeeded for f in flights)
+    crashed = sum(f.collisions > 0 for f in flights)
     verdict = f"{system.name} crashed in {crashed} of {len(flights)} flights"
     if "success_rate" in metrics:
         verdict = f"{system.name} flew {unaided} of {len(flights)} trails unaided"
@@ -109,7 +111,7 @@ def _confusions(scores: Scores, paper: tables.PaperTables) -> list[Plot]:
     }
     answers = {label: paper.answers[name] for name, label in named.items() if name in paper.answers}
     for system in scores.run.systems("main"):
-        if system.key in scores.answers and system not in paper.systems.values():
+        if system.kind == "model" and scores.surveyed and system not in paper.systems.values():
             answers[system.name] = scores.answers[system.key]
     matrices = {name: confusion(scores.truth, chosen(each), 3) for name, each in answers.items()}
     caption = "Confusion matrices for the turn that each view calls for. Rows sum to 100%."
@@ -117,7 +119,8 @@ def _confusions(scores: Scores, paper: tables.PaperTables) -> list[Plot]:
 
 
 def _flight_section(scores: Scores) -> Section:
-    run, flights = scores.run, scores.flights[scores.run.config.systems[0].key]
+    run = scores.run
+    flights = scores.flights[scores.run.config.systems[0].key]
     worst_first = sorted(
         range(len(flights)), key=lambda w: (flights[w].completion, -flights[w].deviation_rms_m)
     )
@@ -151,7 +154,8 @@ def _subtitle(scores: Scores) -> str:
 
 def build_report(run: Run) -> Report:
     scores = Scores(run)
-    paper, summary = tables.PaperTables(scores), tables.closed_loop(scores, tables.DETAIL)
+    paper = tables.PaperTables(scores)
+    summary = tables.closed_loop(scores, tables.DETAIL)
     stands = tables.by_stand(scores) if scores.sites[0].conditions else ONE_STAND
     return Report(
         title="Forest trail",

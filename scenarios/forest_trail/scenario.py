@@ -1,6 +1,7 @@
 """The experiment: who flies, in what environment, and what is recorded."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,13 +16,13 @@ from agents.trail_memory import TrailMemory
 from envs.forest_trail import ForestTrailEnv
 from envs.scene_file import read_scene
 from envs.trail_flight import FAILURES
-from perception.images import encode_image, read_image
-from perception.trail.data import read_trail_set
+from perception.images import encode_image
 from perception.trail.designs import DESIGNS
 from perception.trail.estimates import TURNS
 from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
 from perception.training.recipe import Profile
 from scenarios.forest_trail import dataset, offline, training
+from scenarios.forest_trail.offline import REFERENCES
 from scenarios.forest_trail.scores import Site
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
@@ -30,7 +31,6 @@ from scenarios.harness.folders import write_json
 from scenarios.harness.records import Config, Run, System, write_csv
 from scenarios.harness.scenario import Scenario
 from scenarios.harness.tables import Table
-from scenarios.harness.terminal import progress
 
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
@@ -44,10 +44,8 @@ def _settings(config: Config) -> Settings:
 
 
 def _arguments(run: Run) -> dict[str, Any]:
-    return _settings(run.config).for_environment() | {
-        "backend": run.address,
-        "scene": run.scene_file,
-    }
+    where = {"backend": run.address, "scene": run.scene_file}
+    return _settings(run.config).for_environment() | where
 
 
 class ForestTrail(Scenario):
@@ -70,7 +68,8 @@ class ForestTrail(Scenario):
         if system.kind == "agent":
             return SIGHTLESS.get(system.source) or load_object(system.source)
         settings = _settings(config)
-        camera, period_s = settings.camera, 1 / settings.control_hz
+        camera = settings.camera
+        period_s = 1 / settings.control_hz
         memory = TrailMemory(camera.fov_deg, camera.mount, period_s, settings.latency)
         return trail.Follower(
             self.load_model(system.source), memory, settings.yaw_gain, settings.slowing
@@ -98,20 +97,24 @@ class ForestTrail(Scenario):
         has_route = is_seeded or bool(run.scene_file and read_scene(run.scene_file).route)
         with ForestTrailEnv(observation="state", **_arguments(run)) as env:
             env.reset(seed=seed)
-            route = env.flight.route
-            (folder / "view.jpg").write_bytes(
-                encode_image(env.flight.backend.capture(0, settings.camera).image)
-            )
+            backend, route = env.flight.backend, env.flight.route
+            start = backend.capture(0, settings.camera).image
+            (folder / "view.jpg").write_bytes(encode_image(start))
             if has_route:
-                offline.record_views(env.flight.backend, route, settings, seed, models, folder)
+                readers: dict[str, offline.Reader] = {
+                    key: partial(offline.ask_about, model) for key, model in models.items()
+                }
+                readers |= {
+                    s.key: REFERENCES[s.source] for s in config.systems if s.source in REFERENCES
+                }
+                views = walk(backend, route, settings, seed, settings.views, varied=False)
+                offline.record_views(views, readers, folder)
         along = np.linspace(0, route.length_m, int(route.length_m) + 1)
         line = np.column_stack([along, route.point(along), route.width_at(along)]).round(3)
         write_csv(folder / "route.csv", ROUTE_COLUMNS, line.tolist())
         lacks = "route" if not has_route else "width" if np.isinf(route.width[0]) else None
-        write_json(
-            folder / "site.json",
-            Site(route.length_m, settings.conditions(seed) if is_seeded else None, lacks),
-        )
+        conditions = settings.conditions(seed) if is_seeded else None
+        write_json(folder / "site.json", Site(route.length_m, conditions, lacks))
         if seed == config.seeds[0]:
             about = {k: m.network.about for k, m in models.items() if isinstance(m, OnnxTrailModel)}
             write_json(folder / "models.json", about)
@@ -130,10 +133,8 @@ class ForestTrail(Scenario):
         answer: dict[str, Any] = {"label": estimate.label, "probabilities": shares}
         detail = f"{shares[estimate.label]:.0%}"
         if estimate.steering is not None:
-            answer, detail = (
-                {"label": estimate.label, "steering": estimate.steering},
-                f"{estimate.steering:+.2f}",
-            )
+            answer = {"label": estimate.label, "steering": estimate.steering}
+            detail = f"{estimate.steering:+.2f}"
         if estimate.line is not None:
             answer = {"label": estimate.label, "line": estimate.line.tolist()}
             detail = "centre line at " + ", ".join(f"{(x + 1) / 2:.0%}" for x in estimate.line)
@@ -160,45 +161,12 @@ class ForestTrail(Scenario):
     def evaluate_folder(
         self, model: agents.Model, data: Path, split: Any
     ) -> tuple[dict[str, Any], Table]:
-        whole = read_trail_set(data)
-        split = split or ("test" if whole.is_idsia else "all")
-        images = whole.split(split)
-        if not len(images):
-            raise ValueError(f"the {split} split of {data} is empty")
-        counts = {group: np.zeros((3, 3), int) for group in images.groups}
-        with progress("Scoring images", len(images)) as update:
-            for done, (path, turn, group) in enumerate(
-                zip(images.paths, images.turns, images.groups, strict=True), 1
-            ):
-                counts[group] += offline.confusion_of(model, [(read_image(path), turn)])
-                update(done)
-        return offline.evaluation(list(counts.values()), f"from {data} (split: {split})")
+        return offline.evaluate_folder(model, data, split)
 
     def evaluate_worlds(
         self, model: agents.Model, settings: Settings, seeds: Sequence[int]
     ) -> tuple[dict[str, Any], Table]:
-        counts: list[np.ndarray] = []
-        env = ForestTrailEnv(observation="state", **settings.for_environment())
-        with (
-            env,
-            progress("Scoring worlds (the first run compiles the simulator)", len(seeds)) as update,
-        ):
-            for seed in seeds:
-                update(len(counts))
-                env.reset(seed=seed)
-                views = walk(
-                    env.flight.backend,
-                    env.flight.route,
-                    settings,
-                    seed,
-                    settings.views,
-                    varied=False,
-                )
-                counts.append(
-                    offline.confusion_of(model, ((view.image, view.turn) for view in views))
-                )
-            update(len(counts))
-        return offline.evaluation(counts, f"from {len(seeds)} worlds of the {settings.suite} suite")
+        return offline.evaluate_worlds(model, settings, seeds)
 
 
 SCENARIO = ForestTrail()

@@ -56,13 +56,12 @@ class Scores:
     @cached_property
     def _offline(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         shape = (len(self.seeds), self.run.config.settings["views"])
-        truth, answers = np.zeros(shape, int), dict[str, np.ndarray]()
+        truth = np.zeros(shape, int)
+        answers = dict[str, np.ndarray]()
         for world, seed in enumerate(self.surveyed):
             rows = read_csv(self.run.world(seed) / "predictions.csv", ["model"])
-            views, shares = (
-                rows["view"].astype(int),
-                np.column_stack([rows[turn] for turn in TURNS]),
-            )
+            views = rows["view"].astype(int)
+            shares = np.column_stack([rows[turn] for turn in TURNS])
             truth[world, views] = rows["truth"]
             for name in np.unique(rows["model"]).tolist():
                 if name not in answers:
@@ -94,7 +93,7 @@ class Scores:
         return bootstrap(right.mean(axis=1)[worlds], "fraction", "higher")
 
     def metrics(self, system: System, worlds: Sequence[int] | None = None) -> dict[str, Metric]:
-        """An agent that is no model has no accuracy."""
+        """A user's agent gives no turns, so it has no accuracy."""
         worlds = list(range(len(self.seeds))) if worlds is None else worlds
         found = {}
         if system.key in self.answers:

@@ -75,7 +75,8 @@ class PaperTables:
         self.answers: dict[str, np.ndarray] = {}
         self.unconverged: set[str] = set()
         for name, system in self.systems.items():
-            self.answers[name], logs = scores.answers[system.key], scores.about[system.key]["log"]
+            self.answers[name] = scores.answers[system.key]
+            logs = scores.about[system.key]["log"]
             for feature, log in logs.items():
                 if len(logs) > 1:
                     self.answers[feature] = scores.answers[f"{system.key}/{feature}"]

@@ -40,7 +40,8 @@ def train(
     if data is None:
         data = _cache() / f"data-v{DATA_VERSION}-{WORLDS}x{IMAGES_PER_WORLD}"
         render_dataset(data, workers=workers)
-    images, is_generated = read_trail_set(data), (data / "dataset.json").exists()
+    images = read_trail_set(data)
+    is_generated = (data / "dataset.json").exists()
     about = {
         "command": command,
         "data_version": read_json(data / "dataset.json").get("data_version")

@@ -43,13 +43,16 @@ def walk(
     """
     rng = np.random.default_rng([seed, 2])
     for index in range(count):
-        along, turn = (index + rng.uniform()) / count * route.length_m, index % 3
+        along = (index + rng.uniform()) / count * route.length_m
+        turn = index % 3
         camera: Camera = settings.camera
         half_width = float(np.nan_to_num(route.width_at(along), posinf=0.0)) / 2
-        offset, glance_deg = rng.uniform(-0.5, 0.5) * half_width, 4.0
+        offset = rng.uniform(-0.5, 0.5) * half_width
+        glance_deg = 4.0
         if varied:
             offset = float(np.clip(rng.normal(0, 0.45), -half_width - 0.5, half_width + 0.5))
-            camera, glance_deg = _any_camera(rng, camera) if rng.uniform() < 0.5 else camera, 7.0
+            camera = _any_camera(rng, camera) if rng.uniform() < 0.5 else camera
+            glance_deg = 7.0
             tilt = camera.pitch_deg + rng.normal(0, 3)
             camera = replace(camera, roll_deg=rng.normal(0, 4), pitch_deg=tilt)
         position = route.beside(along, offset) - [0, 0, settings.height_m]

@@ -52,7 +52,8 @@ def _video(path: Path, env: Env[Any, Any]) -> Iterator[Callable[[], None]]:
         height, width = image.shape[:2]
         return cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # H.264
 
-    size, rate = frame().shape[1::-1], env.metadata["render_fps"]
+    size = frame().shape[1::-1]
+    rate = env.metadata["render_fps"]
     quick = ["-preset", "veryfast", "-threads", "1"]
     writer = imageio_ffmpeg.write_frames(
         str(path.absolute()), size, fps=rate, macro_block_size=2, output_params=quick
@@ -86,7 +87,10 @@ def run_episode(
     """Fly one episode and write its record. An exception in the agent ends it as an error."""
     observation, info = env.reset(seed=seed)
     seen: deque[np.ndarray] = deque(maxlen=int(LEAD_UP_S * env.metadata["render_fps"]) + 1)
-    infos, actions, error, has_ended = [info], [np.zeros(len(columns.action))], None, False
+    infos = [info]
+    actions = [np.zeros(len(columns.action))]
+    error = None
+    has_ended = False
     with _video(folder / "video.mp4", env) if video else _no_video() as film:
         while not has_ended:
             film()

@@ -28,12 +28,15 @@ class Following:
 def score_following(
     steps: dict[str, np.ndarray], ended: str, length_m: float, failures: Sequence[str]
 ) -> Following:
-    along, deviation, time_s = steps["along_m"], np.abs(steps["offset_m"]), steps["time_s"][-1]
+    along = steps["along_m"]
+    deviation = np.abs(steps["offset_m"])
+    time_s = steps["time_s"][-1]
     failed = np.flatnonzero(np.isin(steps["event"], failures))
     unaided = along[: failed[0] + 1] if len(failed) else along
     # By distance, so that hovering on the centre line earns nothing.
     covered = np.abs(np.diff(along, prepend=along[0]))
-    weights, errored = covered if covered.any() else None, ended == "agent_error"
+    weights = covered if covered.any() else None
+    errored = ended == "agent_error"
     return Following(
         succeeded=ended == "goal" and not len(failed),
         errored=errored,

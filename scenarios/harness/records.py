@@ -56,7 +56,8 @@ def keyed(systems: Iterable[System]) -> list[System]:
         name, key, count = system.name, stem, 1
         while key in (other.key for other in result):
             count += 1
-            name, key = f"{system.name} ({count})", f"{stem}_{count}"
+            name = f"{system.name} ({count})"
+            key = f"{stem}_{count}"
         result.append(System(name, system.kind, system.source, key, system.sha256, system.role))
     return result
 

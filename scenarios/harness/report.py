@@ -44,7 +44,8 @@ class Report:
 
 
 def _data_uri(path: Path) -> str:
-    content, kind = path.read_bytes(), "png" if path.suffix == ".png" else "jpeg"
+    content = path.read_bytes()
+    kind = "png" if path.suffix == ".png" else "jpeg"
     if len(content) > PHOTOGRAPHIC_BYTES and kind == "png":
         content, kind = encode_image(read_image(path)), "jpeg"
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -37,12 +37,12 @@ def route_figures(
         tracks: list[tuple[Line2D, str]] = []
         lines: list[tuple[Line2D, str]] = []
         for index, system in systems:
-            episode, colour = episodes[index][seed], system_colour(index)
-            steps, track = episode.steps(), episode.positions()[:, :2]
-            failed, trace = (
-                np.isin(steps["event"], failures),
-                np.column_stack([steps["along_m"], steps["offset_m"]]),
-            )
+            episode = episodes[index][seed]
+            colour = system_colour(index)
+            steps = episode.steps()
+            track = episode.positions()[:, :2]
+            failed = np.isin(steps["event"], failures)
+            trace = np.column_stack([steps["along_m"], steps["offset_m"]])
             for axis, points, entries in ((top, track, tracks), (strip, trace, lines)):
                 dashes = "--" if axis is top else "-"
                 (line,) = axis.plot(

@@ -24,7 +24,8 @@ class Metric(Struct, frozen=True):
 def bootstrap(
     per_world: ArrayLike, unit: Any, better: Any, statistic: Callable[..., Any] = np.mean
 ) -> Metric:
-    values, rng = np.asarray(per_world, float), np.random.default_rng(0)
+    values = np.asarray(per_world, float)
+    rng = np.random.default_rng(0)
     count, value = len(values), float(statistic(values))
     if count == 1:
         return Metric(value, None, None, 1, unit, better)
@@ -38,7 +39,8 @@ def bootstrap(
 
 def success_rate(succeeded: ArrayLike) -> Metric:
     """With Clopper and Pearson's exact interval: 20 of 20 is not certainty."""
-    count, wins = np.size(succeeded), int(np.count_nonzero(succeeded))
+    count = np.size(succeeded)
+    wins = int(np.count_nonzero(succeeded))
     low = float(betaincinv(wins, count - wins + 1, 0.025)) if wins else 0.0
     high = float(betaincinv(wins + 1, count - wins, 0.975)) if wins < count else 1.0
     return Metric(wins / count, low, high, count, "fraction", "higher")

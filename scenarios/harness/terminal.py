@@ -44,7 +44,8 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         TimeRemainingColumn(),
     )
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task, logged_at = bar.add_task(description, total=total), -LOG_EVERY_S
+        task = bar.add_task(description, total=total)
+        logged_at = -LOG_EVERY_S
 
         def update(done: int) -> None:
             nonlocal logged_at

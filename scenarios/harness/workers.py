@@ -60,7 +60,8 @@ def run_jobs(
                 update(done)
             return
         others = set(multiprocessing.active_children())
-        context, threads = multiprocessing.get_context("spawn"), max(cores() // workers, 1)
+        context = multiprocessing.get_context("spawn")
+        threads = max(cores() // workers, 1)
         with ProcessPoolExecutor(workers, context, _start_worker, (threads,)) as pool:
             try:
                 finished = as_completed([pool.submit(work, job) for job in jobs])

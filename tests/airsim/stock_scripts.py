@@ -123,12 +123,10 @@ def car():
     assert abs(client.getCarControls().steering - 0.2) < 1e-6
     controls.throttle, controls.brake = 0, 1
     assert drive(2).speed == 0
-    controls.brake, controls.throttle, controls.is_manual_gear, controls.manual_gear = (
-        0,
-        -0.5,
-        True,
-        -1,
-    )
+    controls.brake = 0
+    controls.throttle = -0.5
+    controls.is_manual_gear = True
+    controls.manual_gear = -1
     assert drive(1).speed < -1
 
 
@@ -195,10 +193,8 @@ def same_calls_as_the_backend(kind):
     client.simGetGroundTruthEnvironment(name), client.simGetGroundTruthKinematics(name)
     client.enableApiControl(True, name), client.armDisarm(True, name)
     state = airsim.KinematicsState()
-    state.position, state.orientation = (
-        airsim.Vector3r(1, 2, -3),
-        airsim.Quaternionr(0, 0, math.sin(math.pi / 4), math.cos(math.pi / 4)),
-    )
+    state.position = airsim.Vector3r(1, 2, -3)
+    state.orientation = airsim.Quaternionr(0, 0, math.sin(math.pi / 4), math.cos(math.pi / 4))
     for part in (
         "linear_velocity",
         "angular_velocity",

@@ -108,11 +108,9 @@ def test_any_call_is_answered_or_refused(dialect, mode, tmp_path):
             for kind in kinds[: len(kinds) - (name in ENDS_IN_EXTERNAL)]
         ]
         if METHODS[name].kinds[-1:] == (Vehicle,) and rng.random() < 0.8:
-            arguments[-1], sim.vehicle("").has_api_control, sim.vehicle("").is_armed = (
-                "",
-                True,
-                True,
-            )
+            arguments[-1] = ""
+            sim.vehicle("").has_api_control = True
+            sim.vehicle("").is_armed = True
         try:
             dispatch(sim, name, [*arguments, *DIALECTS[dialect].last_arguments(name)])
             answered.add(name)
@@ -134,10 +132,8 @@ def test_messages_survive_any_split():
 
 def test_bad_clients_neither_stop_the_server_nor_grow_it(serve, caplog):
     served, rng = serve(), random.Random(0)
-    client, good = (
-        served.client(),
-        msgpack.packb([0, 1, "simGetImages", [[{"camera_name": "0"}], "", False]]),
-    )
+    client = served.client()
+    good = msgpack.packb([0, 1, "simGetImages", [[{"camera_name": "0"}], "", False]])
     client.call("enableApiControl", True, "")
     move = msgpack.packb([0, 1, "moveByVelocity", [0, 0, 0, 0.1, 0, {}, ""]])
     payloads = [

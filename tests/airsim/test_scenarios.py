@@ -41,10 +41,8 @@ def read(folder):
 
 @pytest.fixture(scope="module")
 def forest(tmp_path_factory):
-    built, path = (
-        build_world("forest", 2, "standard", {}),
-        tmp_path_factory.mktemp("scene") / "forest.toml",
-    )
+    built = build_world("forest", 2, "standard", {})
+    path = tmp_path_factory.mktemp("scene") / "forest.toml"
     write_scene(path, built.route, built.world.mesh_patterns, built.recipe)
     return built.world, path
 

@@ -24,7 +24,8 @@ def _tinted(texels: np.ndarray, factor: float, towards: np.ndarray, share: float
 
 def _weathered(ground: Ground, amounts: list[float]) -> Ground:
     """The last layer is the road."""
-    texels, opacity = ground.layers.texels.copy(), ground.opacity.copy()
+    texels = ground.layers.texels.copy()
+    opacity = ground.opacity.copy()
     texels[-1] = _tinted(
         texels[-1], 1 - 0.4 * amounts[ROAD_WETNESS], np.array(225), 0.9 * amounts[ROAD_SNOW]
     )
@@ -35,7 +36,8 @@ def _weathered(ground: Ground, amounts: list[float]) -> Ground:
 def _hazy(light: Light, fog: float, dust: float) -> Light:
     if not fog + dust:
         return light
-    colours, share = light.colours.copy(), min(3 * (fog + dust), 1)
+    colours = light.colours.copy()
+    share = min(3 * (fog + dust), 1)
     haze = (
         (fog * np.array([0.5, 0.53, 0.56]) + dust * np.array([0.55, 0.42, 0.27]))
         / (fog + dust)
@@ -91,7 +93,8 @@ class Climate:
         sun = self.day.sun(self.place, now_s) if self.day else None
         wanted = amounts, self.wind, None if sun is None else sun.round(2).tolist()
         if self._world is None or wanted != self._made_for:
-            self._made_for, self._world = wanted, self._make(amounts, sun)
+            self._made_for = wanted
+            self._world = self._make(amounts, sun)
         return self._world
 
     def _make(self, amounts: list[float], sun: np.ndarray | None) -> World:

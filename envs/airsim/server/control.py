@@ -168,10 +168,8 @@ def get_pose(_sim: Simulation, vehicle: Vehicle) -> Pose:
 def set_pose(sim: Simulation, pose: Pose, ignore_collision: bool, vehicle: Vehicle) -> None:
     """NaN leaves the position, or the orientation, as it is."""
     keeps_position, keeps_rotation = (np.isnan(astuple(part)).any() for part in astuple(pose))
-    start, rotation = (
-        vehicle.position,
-        vehicle.rotation if keeps_rotation else pose.orientation.matrix(),
-    )
+    start = vehicle.position
+    rotation = vehicle.rotation if keeps_rotation else pose.orientation.matrix()
     end = start if keeps_position else pose.position.array() + vehicle.origin
     if not ignore_collision:
         backend, reached, blocked = sim.backend, 0.0, 2.0
@@ -201,16 +199,15 @@ def set_kinematics(
     sim: Simulation, state: Kinematics, ignore_collision: bool, vehicle: Vehicle
 ) -> None:
     fleet, index = sim.backend.fleet, vehicle.index
-    velocity, rates = state.linear_velocity.array(), state.angular_velocity.array()
+    velocity = state.linear_velocity.array()
+    rates = state.angular_velocity.array()
     if np.abs(velocity).max() > MAX_SPEED or np.abs(rates).max() > MAX_RATE:
         raise ValueError(f"speeds go up to {MAX_SPEED:g} m/s, and rates to {MAX_RATE:g} rad/s")
     set_pose(sim, Pose(state.position, state.orientation), ignore_collision, vehicle)
-    fleet.velocity[index], fleet.rates[index], fleet.integral[index], fleet.acceleration[index] = (
-        velocity,
-        rates,
-        0,
-        0,
-    )
+    fleet.velocity[index] = velocity
+    fleet.rates[index] = rates
+    fleet.integral[index] = 0
+    fleet.acceleration[index] = 0
     sim.place_vehicle(vehicle, vehicle.position, vehicle.rotation)
 
 
@@ -225,5 +222,6 @@ def environment(sim: Simulation, vehicle: Vehicle) -> Environment:
 @method("simGetCollisionInfo")
 def collision(_sim: Simulation, vehicle: Vehicle) -> Collision:
     """Reading clears the flag, and keeps the rest."""
-    found, vehicle.collision = vehicle.collision, replace(vehicle.collision, has_collided=False)
+    found = vehicle.collision
+    vehicle.collision = replace(vehicle.collision, has_collided=False)
     return found

@@ -7,6 +7,7 @@ from envs.airsim.dialects import ENDS_IN_EXTERNAL
 from envs.airsim.server import (  # noqa: F401 - they register their methods
     cars,
     control,
+    detections,
     images,
     moves,
     scenery,

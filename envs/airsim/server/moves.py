@@ -253,7 +253,8 @@ def by_motors(
 
 @move("getMultirotorState")
 def state(sim: Simulation, drone: Vehicle) -> MultirotorState:
-    place, flying = to_geo(sim.place, drone.position), int(not drone.is_landed)
+    place = to_geo(sim.place, drone.position)
+    flying = int(not drone.is_landed)
     found = MultirotorState(
         Collision(), drone.kinematics, place, sim.clock.now_ns, flying, RCData()
     )

@@ -30,11 +30,14 @@ log = logging.getLogger(__name__)
 
 class Server:
     def __init__(self, sim: Simulation) -> None:
-        self.sim, self._clients, self._called = sim, set[asyncio.StreamWriter](), asyncio.Event()
+        self.sim = sim
+        self._clients = set[asyncio.StreamWriter]()
+        self._called = asyncio.Event()
 
     def _answer(self, message: Any, writer: asyncio.StreamWriter) -> None:
         if isinstance(message, list) and len(message) == 3:
-            number, (_, name, arguments) = None, msgspec.convert(message, Notification)
+            number = None
+            _, name, arguments = msgspec.convert(message, Notification)
         else:
             _, number, name, arguments = msgspec.convert(message, Request)
 

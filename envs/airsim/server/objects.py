@@ -76,7 +76,9 @@ class Objects:
     def matching(self, pattern: str) -> list[int]:
         """RE2 takes linear time, so no client's pattern can stall the server."""
         options = re2.Options()
-        options.case_sensitive, options.log_errors, options.max_mem = False, False, 1 << 20
+        options.case_sensitive = False
+        options.log_errors = False
+        options.max_mem = 1 << 20
         try:
             matches = re2.compile(pattern.encode(), options).fullmatch
         except re2.error as error:

@@ -27,7 +27,8 @@ def _rays(camera: Camera) -> np.ndarray:
 def _normals(camera: Camera, frame: Frame, depth: np.ndarray) -> np.ndarray:
     """In Unreal's axes (north, east and up), from the slope of the depth. The sky is black."""
     points = np.pad(_rays(camera) * depth[..., None], ((1, 1), (1, 1), (0, 0)), "reflect")
-    across, down = points[1:-1, 2:] - points[1:-1, 1:-1], points[2:, 1:-1] - points[1:-1, 1:-1]
+    across = points[1:-1, 2:] - points[1:-1, 1:-1]
+    down = points[2:, 1:-1] - points[1:-1, 1:-1]
     across[:, -1], down[-1] = -across[:, -1], -down[-1]  # their neighbours were mirrored
     normals = np.cross(down, across) @ frame.rotation.T * [1, 1, -1]
     normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-20
@@ -41,7 +42,8 @@ def picture(kind: ImageType, camera: Camera, frame: Frame, objects: Objects) -> 
     assert frame.depth is not None and frame.instances is not None and frame.classes is not None
     if kind in (ImageType.SEGMENTATION, ImageType.INFRARED):
         numbers = objects.in_mask(frame.instances, frame.classes)
-        ids, is_seen = objects.ids[numbers], numbers[..., None] > 0
+        ids = objects.ids[numbers]
+        is_seen = numbers[..., None] > 0
         if kind == ImageType.INFRARED:
             return (ids[..., None].astype(np.uint8) * is_seen).repeat(3, axis=2)
         return colour_table(objects.dialect)[ids] * is_seen

@@ -101,7 +101,10 @@ def follow(
     marks = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
     columns = np.ascontiguousarray(points.T)
     lookahead_m = lookahead_m if lookahead_m > 0 else max(0.5 * speed, 0.4)
-    along, gained_at, closest, end = 0.0, clock.seconds(), math.inf, clock.seconds() + timeout_s
+    along = 0.0
+    gained_at = clock.seconds()
+    closest = math.inf
+    end = clock.seconds() + timeout_s
     while True:
         here = vehicle.position
         # Only forwards, and only nearby, so that a path may cross itself.

@@ -40,15 +40,14 @@ class Recorder:
     ) -> None:
         self.settings, self.shoot, self.has_cars = settings, shoot, has_cars
         self.folder: Path | None = None
-        self._due_ns, self._last = 0, dict[str, tuple[float, ...]]()
+        self._due_ns = 0
+        self._last = dict[str, tuple[float, ...]]()
 
     def start(self) -> None:
         if self.folder:
             return
-        parent, stamp = (
-            Path(self.settings.folder or HOME).expanduser(),
-            f"{datetime.now():%Y-%m-%d-%H-%M-%S}",
-        )
+        parent = Path(self.settings.folder or HOME).expanduser()
+        stamp = f"{datetime.now():%Y-%m-%d-%H-%M-%S}"
         folder = next(
             f for n in count() if not (f := parent / (stamp + f"-{n}" * bool(n))).exists()
         )

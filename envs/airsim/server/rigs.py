@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from envs.airsim.settings import CameraSettings, Capture, Gimbal, Mode
+from envs.airsim.settings import CameraSettings, Capture, Gimbal, Mode, Settings, Vehicle
 from envs.backend import Camera
 from envs.rotations import from_angles, to_angles
 
@@ -65,4 +65,14 @@ def built_in_cameras(mode: Mode) -> dict[str, CameraSettings]:
         "front_left": CameraSettings(x=x, y=-STEREO_BASELINE_M / 2, z=z),
         standard_name("3", mode): fourth,
         "back_center": CameraSettings(x=-x, z=z, yaw=180),
+    }
+
+
+def rigs_of(vehicle: Vehicle, settings: Settings) -> dict[str, Rig]:
+    own = {standard_name(name, settings.mode): camera for name, camera in vehicle.cameras.items()}
+    cameras = built_in_cameras(settings.mode) | own
+    return {
+        name: rig_from(camera, settings.camera_defaults)
+        for name, camera in cameras.items()
+        if not camera.external
     }

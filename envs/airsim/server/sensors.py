@@ -50,15 +50,11 @@ def imu(sim: Simulation, name: Name, vehicle: Vehicle) -> Imu:
 @method("getGpsData")
 def gps(sim: Simulation, name: Name, vehicle: Vehicle) -> Gps:
     _sensor(vehicle, settings.GPS, name)
-    readings, error_m, now_ns = (
-        sim.backend.sense(),
-        sim.backend.noise.gps_position,
-        sim.clock.now_ns,
-    )
-    point, velocity = (
-        to_geo(sim.place, readings.gps_position[vehicle.index]),
-        readings.gps_velocity[vehicle.index],
-    )
+    readings = sim.backend.sense()
+    error_m = sim.backend.noise.gps_position
+    now_ns = sim.clock.now_ns
+    point = to_geo(sim.place, readings.gps_position[vehicle.index])
+    velocity = readings.gps_velocity[vehicle.index]
     return Gps(
         now_ns, Gnss(point, error_m, error_m, Vec3.of(velocity), FIX_3D, now_ns // 1000), True
     )
@@ -81,10 +77,8 @@ def _cast(
     sim: Simulation, vehicle: Vehicle, sensor: settings.Sensor, beams: np.ndarray, range_m: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Ranges and instances for beams about a sensor, and its pose about the vehicle's origin."""
-    position, rotation = (
-        vehicle.position + vehicle.rotation @ sensor.position,
-        vehicle.rotation @ sensor.rotation,
-    )
+    position = vehicle.position + vehicle.rotation @ sensor.position
+    rotation = vehicle.rotation @ sensor.rotation
     ranges, struck = cast(
         sim.world, sim.backend.seen_by(vehicle.index), position, beams @ rotation.T, range_m
     )
@@ -95,10 +89,8 @@ def _cast(
 def distance(sim: Simulation, name: Name, vehicle: Vehicle) -> Distance:
     sensor = _sensor(vehicle, settings.DISTANCE, name)
     ranges, *_ = _cast(sim, vehicle, sensor, np.eye(3)[:1], sensor.max_distance)
-    reading, mount = (
-        min(float(ranges[0]), sensor.max_distance),
-        Pose.of(sensor.position, sensor.rotation),
-    )
+    reading = min(float(ranges[0]), sensor.max_distance)
+    mount = Pose.of(sensor.position, sensor.rotation)
     return Distance(sim.clock.now_ns, reading, sensor.min_distance, sensor.max_distance, mount)
 
 
@@ -124,7 +116,8 @@ def _beams(sensor: settings.Sensor, is_car: bool) -> np.ndarray:
 
 @method("getLidarData")
 def lidar(sim: Simulation, name: Name, vehicle: Vehicle) -> Lidar:
-    sensor, objects = _sensor(vehicle, settings.LIDAR, name), sim.objects
+    sensor = _sensor(vehicle, settings.LIDAR, name)
+    objects = sim.objects
     beams = _beams(sensor, sim.mode == "Car")
     ranges, struck, position, rotation = _cast(sim, vehicle, sensor, beams, sensor.range)
     returned = np.isfinite(ranges) & (struck > 0)

@@ -1,4 +1,4 @@
-"""The served world: its vehicles and its cameras."""
+"""The served world: its vehicles, and what happens to them as time passes."""
 
 from concurrent.futures import Future
 from datetime import datetime, timedelta
@@ -11,14 +11,12 @@ from envs.airsim.server import piloting
 from envs.airsim.server.climate import Climate, Day
 from envs.airsim.server.clock import Clock
 from envs.airsim.server.objects import Objects
-from envs.airsim.server.pictures import picture
 from envs.airsim.server.recorder import Recorder
-from envs.airsim.server.rigs import Rig, built_in_cameras, rig_from, standard_name
-from envs.airsim.server.vehicle import Move, Vehicle
+from envs.airsim.server.rigs import Rig, rigs_of
+from envs.airsim.server.studio import Studio
+from envs.airsim.server.vehicle import Move, Vehicle, sensors_of
 from envs.airsim.structs import Collision, ImageType, Vec3
-from envs.backend import Camera, Frame
 from envs.rotations import to_quaternion
-from envs.sim.camera import photograph
 from envs.sim.car import Chassis
 from envs.sim.collisions import NOTHING, TERRAIN
 from envs.sim.embedded import QUADROTOR, EmbeddedBackend
@@ -30,24 +28,7 @@ DEFAULT_NAMES = {
     "Car": "PhysXCar",
     "ComputerVision": "ComputerVision",
 }
-DEFAULT_SENSORS = {
-    "Multirotor": {
-        "Barometer": config.BAROMETER,
-        "Imu": config.IMU,
-        "Gps": config.GPS,
-        "Magnetometer": config.MAGNETOMETER,
-    },
-    # AirSim gives a car no IMU by default, but scenarios need one.
-    "Car": {"Imu": config.IMU, "Gps": config.GPS},
-    "ComputerVision": {},
-}
 EYE_HEIGHT_M = 1.25  # above a resting drone: where a ComputerVision camera starts
-
-
-def image_type(number: int) -> ImageType:
-    if number not in range(len(ImageType)):
-        raise ValueError(f"image type {number} is not served; types 0 to 7 are")
-    return ImageType(number)
 
 
 class Simulation:
@@ -56,34 +37,27 @@ class Simulation:
     ) -> None:
         self.file, self.settings, self.dialect = file, file.settings, dialect
         self.mode, self.seed, self.clock = self.settings.mode, seed, clock
-        self.backend = EmbeddedBackend(
-            world, 0, True, Chassis() if self.mode == "Car" else QUADROTOR
-        )
+        design = Chassis() if self.mode == "Car" else QUADROTOR
+        self.backend = EmbeddedBackend(world, 0, together=True, design=design)
         self.objects = Objects(self.backend.stage, dialect)
         self.place = self.settings.origin_geopoint.point
         self.climate = Climate(world, self.place)
-        self.recorder = Recorder(self.settings.recording, self._shoot, self.mode == "Car")
+        self.studio = Studio(self.settings, self.backend, self.objects, lambda: self.world)
+        self.recorder = Recorder(self.settings.recording, self.studio.shoot, self.mode == "Car")
         self.vehicles: dict[str, Vehicle] = {}
         self._spawns: dict[str, config.Vehicle] = {}
-        self.external: dict[str, Rig] = {}
         self._apply_settings()
 
     def _apply_settings(self) -> None:
         settings = self.settings
-        for name, camera in settings.external_cameras.items():
-            self.external[name] = rig_from(camera, settings.camera_defaults)
         created = {name: each for name, each in settings.vehicles.items() if each.auto_create}
         for name, vehicle in (created or {DEFAULT_NAMES[self.mode]: config.Vehicle()}).items():
             self.add_vehicle(name, vehicle)
         if settings.wind:
             self.climate.wind = settings.wind.x, settings.wind.y, settings.wind.z
         if (day := settings.time_of_day).enabled:
-            self.start_day(
-                day.start_date_time,
-                day.start_date_time_dst,
-                day.celestial_clock_speed,
-                day.update_interval_secs,
-            )
+            pace = day.celestial_clock_speed, day.update_interval_secs
+            self.start_day(day.start_date_time, day.start_date_time_dst, *pace)
         if settings.recording.enabled:
             self.recorder.start()
 
@@ -113,54 +87,35 @@ class Simulation:
         self._spawns[name] = spawn
         self.backend.add_vehicles(1)
         self.objects.name(int(self.backend.fleet.body[-1]), name)
-        self._spawn(name, len(self.vehicles))
+        self._spawn(name, len(self.vehicles), rigs_of(spawn, self.settings))
 
-    def _spawn(self, name: str, index: int) -> None:
+    def _spawn(self, name: str, index: int, rigs: dict[str, Rig]) -> None:
         """The ground is not level, so a vehicle with no height of its own starts on it."""
-        spawn, defaults = self._spawns[name], self.settings.camera_defaults
-        origin, rest = spawn.position, self.backend.resting_z(spawn.position)
+        spawn = self._spawns[name]
+        origin = spawn.position
+        rest = self.backend.resting_z(spawn.position)
         origin[2] = min(spawn.z, rest) if spawn.z < 0 and self.mode != "Car" else rest
         if self.mode == "ComputerVision":
             origin[2] = spawn.z or rest - EYE_HEIGHT_M
-        cameras = built_in_cameras(self.mode) | {
-            standard_name(key, self.mode): c for key, c in spawn.cameras.items()
-        }
-        rigs = {key: rig_from(camera, defaults) for key, camera in cameras.items()}
-        self.external |= {key: rigs.pop(key) for key, camera in cameras.items() if camera.external}
-        usual = {
-            key: config.Sensor(sensor_type=kind, enabled=True)
-            for key, kind in DEFAULT_SENSORS[self.mode].items()
-        }
-        listed = self.settings.default_sensors | spawn.sensors
-        kept = {
-            key: s
-            for key, s in usual.items()
-            if s.sensor_type not in {each.sensor_type for each in listed.values()}
-        }
-        sensors = {key: sensor for key, sensor in (listed | kept).items() if sensor.enabled}
         is_armed = spawn.default_vehicle_state.lower() not in ("disarmed", "inactive")
-        self.vehicles[name] = vehicle = Vehicle(
-            name, self.backend, index, origin, rigs, sensors, is_armed
-        )
+        sensors = sensors_of(spawn, self.settings)
+        vehicle = Vehicle(name, self.backend, index, origin, rigs, sensors, is_armed)
+        self.vehicles[name] = vehicle
         self.backend.reset(index, origin, 0.0, self.seed * config.MAX_VEHICLES + index)
         self.backend.fleet.actuators[index] = 0
         self.place_vehicle(vehicle, origin, spawn.rotation)
 
     def reset(self) -> None:
         """Cameras keep what calls have set, as in AirSim."""
-        external = dict(self.external)
         for old in list(self.vehicles.values()):
             old.finish()
-            self._spawn(old.name, old.index)
-            self.vehicles[old.name].rigs = old.rigs
-        self.external = external
+            self._spawn(old.name, old.index, old.rigs)
 
     def place_vehicle(self, vehicle: Vehicle, position: np.ndarray, rotation: np.ndarray) -> None:
-        fleet, rest = self.backend.fleet, self.backend.resting_z(position)
-        fleet.position[vehicle.index], fleet.orientation[vehicle.index] = (
-            position,
-            to_quaternion(rotation),
-        )
+        fleet = self.backend.fleet
+        rest = self.backend.resting_z(position)
+        fleet.position[vehicle.index] = position
+        fleet.orientation[vehicle.index] = to_quaternion(rotation)
         if self.mode == "Car" or (self.mode == "Multirotor" and position[2] > rest):
             fleet.position[vehicle.index, 2] = rest
         vehicle.is_landed = bool(position[2] > rest - 0.02)
@@ -181,7 +136,8 @@ class Simulation:
         if not vehicle.is_armed:
             raise ValueError(f"{vehicle.name} is disarmed: call armDisarm")
         vehicle.finish()
-        vehicle.move, vehicle.reply = move, (reply := Future[bool]())
+        reply = Future[bool]()
+        vehicle.move, vehicle.reply = move, reply
         self._steer(vehicle)
         return reply
 
@@ -197,22 +153,18 @@ class Simulation:
         fleet, index = self.backend.fleet, vehicle.index
         hit, fleet.hit[index] = int(fleet.hit[index]), NOTHING
         if hit != NOTHING:
-            number, normal, own = (
-                self.objects.whole(hit),
-                fleet.normal[index],
-                vehicle.position - vehicle.origin,
-            )
+            number = self.objects.whole(hit)
+            normal = fleet.normal[index]
+            own = vehicle.position - vehicle.origin
             impact = own - normal * self.backend.design.radius_m
-            name, ids = self.objects.names[number], self.objects.ids
             vehicle.collision = Collision(
-                True,
-                0.0,
-                self.clock.now_ns,
-                Vec3.of(normal),
-                Vec3.of(impact),
-                Vec3.of(own),
-                name,
-                int(ids[number]),
+                has_collided=True,
+                time_stamp=self.clock.now_ns,
+                normal=Vec3.of(normal),
+                impact_point=Vec3.of(impact),
+                position=Vec3.of(own),
+                object_name=self.objects.names[number],
+                object_id=int(self.objects.ids[number]),
             )
         if hit == TERRAIN or np.abs(fleet.velocity[index]).max() > 0.15:
             vehicle.is_landed = hit == TERRAIN
@@ -224,7 +176,8 @@ class Simulation:
     def tick(self) -> None:
         step_s = self.clock.step()
         if step_s and self.mode != "ComputerVision":
-            self.backend.stage.world, rates = self.world, self.backend.fleet.rates.copy()
+            self.backend.stage.world = self.world
+            rates = self.backend.fleet.rates.copy()
             self.backend.advance(step_s)
             spin_up = (self.backend.fleet.rates - rates) / step_s
             for vehicle in self.vehicles.values():
@@ -234,47 +187,8 @@ class Simulation:
         self.recorder.sample(self.vehicles.values(), self.clock.now_ns)
         self.clock.pause_if_due()
 
-    def rig(self, name: str, vehicle: Vehicle, external: bool) -> tuple[Rig, Vehicle | None]:
-        """A camera, and the vehicle that carries it."""
-        if external or (self.dialect.is_cosys and name in self.external):
-            if name not in self.external:
-                known = ", ".join(self.external) or "none"
-                raise ValueError(f"there is no external camera {name!r}; there are: {known}")
-            return self.external[name], None
-        if (name := standard_name(name, self.mode)) not in vehicle.rigs:
-            raise ValueError(
-                f"{vehicle.name} has no camera {name!r}; it has: {', '.join(vehicle.rigs)}"
-            )
-        return vehicle.rigs[name], vehicle
-
-    def placement(self, rig: Rig, carrier: Vehicle | None) -> tuple[np.ndarray, np.ndarray]:
-        return (
-            rig.placed_on(carrier.position, carrier.rotation)
-            if carrier
-            else (rig.position, rig.rotation)
-        )
-
     def warm_up(self) -> None:
         """Compile and bake now, so that no client's first call waits for it."""
-        self._shoot(self.vehicle(""), "", ImageType.SEGMENTATION)
+        self.studio.shoot(self.vehicle(""), "", ImageType.SEGMENTATION)
         self.backend.advance(0.0)
         self.backend.sense()
-
-    def frame(self, rig: Rig, carrier: Vehicle | None, camera: Camera) -> Frame:
-        index = carrier.index if carrier else None
-        position, rotation = self.placement(rig, carrier)
-        seed = self.seed + int(self.backend.fleet.tick[index or 0])
-        return photograph(
-            self.world,
-            camera,
-            position,
-            rotation,
-            seed=seed,
-            geometry=self.backend.seen_by(index),
-            truth=True,
-        )
-
-    def _shoot(self, vehicle: Vehicle, name: str, kind: int) -> np.ndarray:
-        rig, carrier = self.rig(name, vehicle, False)
-        camera = rig.camera(kind)
-        return picture(image_type(kind), camera, self.frame(rig, carrier, camera), self.objects)

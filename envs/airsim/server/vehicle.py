@@ -6,16 +6,38 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from envs.airsim import settings as config
 from envs.airsim.server.rigs import Rig
 from envs.airsim.settings import Sensor
 from envs.airsim.structs import CarControls, Collision, Kinematics, Pose, Quat, Vec3
 from envs.rotations import from_quaternion, yaw_of
 from envs.sim.embedded import EmbeddedBackend
 
+DEFAULT_SENSORS = {
+    "Multirotor": {
+        "Barometer": config.BAROMETER,
+        "Imu": config.IMU,
+        "Gps": config.GPS,
+        "Magnetometer": config.MAGNETOMETER,
+    },
+    # AirSim gives a car no IMU by default, but scenarios need one.
+    "Car": {"Imu": config.IMU, "Gps": config.GPS},
+    "ComputerVision": {},
+}
 RPM_PER_MPS = 60 / (2 * np.pi * 0.15)  # of a car's wheel
 
 Setpoint = tuple[int, tuple[float, ...]]  # a mode of `envs.sim.fleet`, and its four numbers
 Move = Generator[Setpoint, None, bool]  # asked once a tick; returns whether it succeeded
+
+
+def sensors_of(vehicle: config.Vehicle, settings: config.Settings) -> dict[str, Sensor]:
+    """Those that the settings list, and the usual ones of each type that they leave out."""
+    sensors = settings.default_sensors | vehicle.sensors
+    listed = {sensor.sensor_type for sensor in sensors.values()}
+    for name, kind in DEFAULT_SENSORS[settings.mode].items():
+        if kind not in listed:
+            sensors[name] = Sensor(sensor_type=kind, enabled=True)
+    return {name: sensor for name, sensor in sensors.items() if sensor.enabled}
 
 
 @dataclass
@@ -73,7 +95,8 @@ class Vehicle:
     @property
     def dashboard(self) -> tuple[float, float, float, int, bool, float, float]:
         """A car's throttle, steering, brake, gear, handbrake, rpm and speed. It has one gear."""
-        controls, speed = self.controls, float(self.velocity @ self.rotation[:, 0])
+        controls = self.controls
+        speed = float(self.velocity @ self.rotation[:, 0])
         gear = int(np.sign(self.backend.fleet.setpoint[self.index, 0] or speed))
         pedals = controls.throttle, controls.steering, controls.brake
         return *pedals, gear, controls.handbrake, abs(speed) * RPM_PER_MPS, speed

@@ -38,7 +38,8 @@ def in_frustum(view: View, offset: Vector, radius: float) -> bool:
 @inlined
 def choose(geometry: Geometry, view: View, instance: int, draws: np.ndarray, count: int) -> int:
     """Append the instance to `draws` if it may show. Returns the new count."""
-    models, pose = geometry.models, geometry.instances.pose[instance]
+    models = geometry.models
+    pose = geometry.instances.pose[instance]
     model = geometry.instances.model[instance]
     offset = subtract(
         move(pose, row(models.box[model], 0)), (view.eye[0], view.eye[1], view.eye[2])

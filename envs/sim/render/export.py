@@ -34,11 +34,13 @@ def parts(mesh: Mesh) -> list[Part]:
         pattern = [[0, 1, 2]]
         if is_card:
             fourth = corners[:, 1:2] + corners[:, 2:3] - corners[:, :1]
-            corners, pattern = np.concatenate([corners, fourth], axis=1), [[0, 1, 2], [3, 2, 1]]
+            corners = np.concatenate([corners, fourth], axis=1)
+            pattern = [[0, 1, 2], [3, 2, 1]]
         each = corners.shape[1]
         triangles = (np.arange(len(some))[:, None, None] * each + pattern).reshape(-1, 3)
         vertices, uv = np.split(corners.reshape(-1, 5), [3], axis=1)
-        normals, ambient = some.normal.repeat(each, axis=0), some.ambient.repeat(each)
+        normals = some.normal.repeat(each, axis=0)
+        ambient = some.ambient.repeat(each)
         found.append(Part(vertices, uv, normals, ambient, triangles, int(texture), bool(is_card)))
     return found
 

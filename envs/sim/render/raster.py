@@ -52,7 +52,11 @@ from envs.sim.vectors import (
 
 # Rows of the set-up faces. An edge is a slope, an intercept and a cap; a plane is three numbers.
 SIDES = len(mesh.DIRECTIONS)
-NEARNESS, TEXEL_U, TEXEL_V, EDGES, PLANE_ROWS = 0, 3, 6, 9, 9 + 3 * SIDES
+NEARNESS = 0
+TEXEL_U = 3
+TEXEL_V = 6
+EDGES = 9
+PLANE_ROWS = 9 + 3 * SIDES
 LEFT, RIGHT, TOP, BOTTOM, START, LEVEL, OWNER, WHOLE_ROWS = range(8)
 
 # An owner is the instance's number, then the face's share of sunlight and of skylight.
@@ -138,7 +142,8 @@ def extent(
     before = after = low > high
     for corner in corners:
         corner_low, corner_high = pixel_range(corner, axis, size)
-        low, high = minimum(low, corner_low), maximum(high, corner_high)
+        low = minimum(low, corner_low)
+        high = maximum(high, corner_high)
         before = before & (corner[axis] < corner[2] * (-size / 2))
         after = after & (corner[axis] > corner[2] * (size / 2))
     return covered(where(before | after, HUGE, low), high, first, last)
@@ -250,23 +255,31 @@ def plane_at(planes: np.ndarray, index: int, face: int, x: Lanes) -> tuple[Lanes
 def fill_face(atlas: Atlas, view: View, canvas: Canvas, face: int) -> None:
     planes, wholes = canvas.planes, canvas.wholes
     mid_x, mid_y = np.float32((view.width - 1) / 2), np.float32((view.height - 1) / 2)
-    start, level, owner = wholes[START, face], spread(wholes[LEVEL, face]), wholes[OWNER, face]
-    stride, right = canvas.nearness.shape[1], wholes[RIGHT, face]
+    start = wholes[START, face]
+    level = spread(wholes[LEVEL, face])
+    owner = wholes[OWNER, face]
+    stride = canvas.nearness.shape[1]
+    right = wholes[RIGHT, face]
     for left in range(wholes[LEFT, face], right + 1, WIDTH):
         columns = ramp() + left
         x = columns - mid_x
-        low, high = where(columns <= right, -HUGE, HUGE), spread(HUGE)
+        low = where(columns <= right, -HUGE, HUGE)
+        high = spread(HUGE)
         for index in range(EDGES, PLANE_ROWS, 3):
-            line, cap = x * planes[index, face] + planes[index + 1, face], planes[index + 2, face]
-            low, high = maximum(low, minimum(line, cap)), minimum(high, maximum(line, cap))
+            line = x * planes[index, face] + planes[index + 1, face]
+            cap = planes[index + 2, face]
+            low = maximum(low, minimum(line, cap))
+            high = minimum(high, maximum(line, cap))
         top, bottom = covered(low + mid_y, high + mid_y, wholes[TOP, face], wholes[BOTTOM, face])
         used = top <= bottom
         near, near_slope = plane_at(planes, NEARNESS, face, x)
         u, u_slope = plane_at(planes, TEXEL_U, face, x)
         v, v_slope = plane_at(planes, TEXEL_V, face, x)
         for line in range(least(where(used, top, 2**30)), greatest(where(used, bottom, -1)) + 1):
-            at, y = line * stride + left, spread(np.float32(line) - mid_y)
-            nearness, before = near + near_slope * y, load(canvas.nearness, at)
+            at = line * stride + left
+            y = spread(np.float32(line) - mid_y)
+            nearness = near + near_slope * y
+            before = load(canvas.nearness, at)
             wins = (nearness > before) & (top <= line) & (bottom >= line)
             if mask_bits(wins) == 0:
                 continue
@@ -320,7 +333,8 @@ def rasterise(
     geometry: Geometry, view: View, draws: np.ndarray, sun: np.ndarray, canvas: Canvas, band: Band
 ) -> None:
     """Clear a band of the canvas and draw `draws` into it. `sun` points at the sun."""
-    models, stride = geometry.models, canvas.nearness.shape[1]
+    models = geometry.models
+    stride = canvas.nearness.shape[1]
     for line in range(view.height):
         for left in range(band.left, band.right + 1 + WIDTH, WIDTH):
             # What lies past the band counts as covered, so that it keeps no hidden object alive.

@@ -23,7 +23,8 @@ _scratch = threading.local()
 def _canvas(view: View) -> Canvas:
     size = (view.width, view.height)
     if getattr(_scratch, "size", None) != size:
-        _scratch.size, _scratch.canvas = size, make_canvas(*size)
+        _scratch.size = size
+        _scratch.canvas = make_canvas(*size)
     canvas: Canvas = _scratch.canvas
     return canvas
 
@@ -51,7 +52,8 @@ class Renderer:
         scene, shadows = self.scene, self.shadows
         shown = geometry or scene.geometry
         draws = visible(shown, view)
-        picture, looks = make_picture(view.width, view.height), packed(shown.instances.look)
+        picture = make_picture(view.width, view.height)
+        looks = packed(shown.instances.look)
 
         def draw(band: Band) -> None:
             canvas = _canvas(view)

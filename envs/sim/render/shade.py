@@ -67,10 +67,8 @@ def make_picture(width: int, height: int) -> Picture:
 @inlined
 def locate(image: np.ndarray, down: Lanes, across: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The first of the four texels round a point, and how far past it the point lies."""
-    down, across = (
-        clamp(down, 0.0, image.shape[0] - 1.01),
-        clamp(across, 0.0, image.shape[1] - 1.01),
-    )
+    down = clamp(down, 0.0, image.shape[0] - 1.01)
+    across = clamp(across, 0.0, image.shape[1] - 1.01)
     line, first = floor(down), floor(across)
     return to_int(line) * image.shape[1] + to_int(first), down - line, across - first
 
@@ -124,7 +122,9 @@ def ground_surface(
         (point[1] - ground.origin[1]) * ground.texels_per_m,
     )
     texel = layer_texel(ground, 0, point, pixels_per_m)
-    colour, relief, label = channels(texel), to_float(texel >> 24), spread(ground.label[0])
+    colour = channels(texel)
+    relief = to_float(texel >> 24)
+    label = spread(ground.label[0])
     for layer in range(1, 4):
         weight = to_float((cover >> (8 * layer - 8)) & 255)
         if mask_bits(weight > 0.0):
@@ -133,14 +133,16 @@ def ground_surface(
             lead = (weight - 128.0) * 2.0 + (height - relief) * 0.9
             share = clamp(lead * (1 / 96) + 0.5, 0.0, 1.0) * ground.opacity[layer]
             share = where(weight > 0.0, share, 0.0)
-            colour, relief = mix(colour, channels(texel), share), relief + (height - relief) * share
+            colour = mix(colour, channels(texel), share)
+            relief = relief + (height - relief) * share
             label = where(weight > 127.0, ground.label[layer], label)
     return colour, label, to_float(cover >> 24) * (1 / 255)
 
 
 @inlined
 def lit_share(pair: Lanes, level: Lanes, further: Lanes) -> Lanes:
-    first, second = where((pair & 0xFFFF) > level, 1.0, 0.0), where((pair >> 16) > level, 1.0, 0.0)
+    first = where((pair & 0xFFFF) > level, 1.0, 0.0)
+    second = where((pair >> 16) > level, 1.0, 0.0)
     return first + (second - first) * further
 
 
@@ -190,13 +192,16 @@ def shade(
     picture: Picture,
 ) -> None:
     """Fill a band of the picture. `looks` holds the instances' looks, packed as int32."""
-    stride, plane = picture.depth.shape[1], picture.depth.size
+    stride = picture.depth.shape[1]
+    plane = picture.depth.size
     focal_px = 1 / length(column(view.unproject, 0))
     for line in range(view.height):
         y = spread(line - (view.height - 1) / 2)
         for left in range(band.left, band.right + 1, WIDTH):
-            source, at = line * canvas.owner.shape[1] + left, line * stride + left
-            owner, depth = load(canvas.owner, source), 1.0 / load(canvas.nearness, source)
+            source = line * canvas.owner.shape[1] + left
+            at = line * stride + left
+            owner = load(canvas.owner, source)
+            depth = 1.0 / load(canvas.nearness, source)
             instance = owner >> (SUN_BITS + SKY_BITS)
             is_sky = instance == SKY
             ray = turn(view.unproject, (ramp() + (left - (view.width - 1) / 2), y, spread(1.0)))
@@ -205,7 +210,8 @@ def shade(
             point = add(scale(ray, reach), (view.eye[0], view.eye[1], view.eye[2]))
 
             look = gather(looks, maximum(instance - 1, 0))
-            label, openness = where(is_sky, SKY, look >> 24), spread(1.0)
+            label = where(is_sky, SKY, look >> 24)
+            openness = spread(1.0)
             colour = multiply(channels(load(canvas.texel, source)), scale(channels(look), 1 / 128))
             is_ground = label == GROUND
             if mask_bits(is_ground):

@@ -34,7 +34,8 @@ def bake_shadows(scene: Scene) -> Shadows:
     tiles = np.ceil(size_m * TEXELS_PER_M / TILE).astype(int)
     top = np.empty(tiles * TILE, np.uint16)
     lists = draw_lists(len(geometry.instances.model))
-    canvas, band = make_canvas(TILE, TILE), Band(0, TILE - 1)
+    canvas = make_canvas(TILE, TILE)
+    band = Band(0, TILE - 1)
     for tile in np.ndindex(*tiles):
         north, east = np.array(tile) * TILE
         middle = origin + (np.array([north, east]) + (TILE - 1) / 2) / TEXELS_PER_M

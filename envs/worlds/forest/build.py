@@ -32,7 +32,8 @@ def build_forest(seed: int, conditions: Conditions) -> Forest:
     land_rng, colour_rng, plant_rng, floor_rng, sky_rng, wind_rng = np.random.default_rng(
         [seed, 1]
     ).spawn(6)
-    land, palette = lay_out(land_rng, conditions), draw_palette(colour_rng, conditions)
+    land = lay_out(land_rng, conditions)
+    palette = draw_palette(colour_rng, conditions)
     builder = WorldBuilder()
     place_terrain(builder, land.terrain)
     sky, feet = plant(plant_rng, builder, land, conditions, palette)
@@ -45,7 +46,8 @@ def build_forest(seed: int, conditions: Conditions) -> Forest:
         palette.needles[1] * 0.75 + palette.barks[0] * 0.25,
         conditions.shade,
     )
-    towards, is_winter = wind_rng.uniform(0, 2 * np.pi), conditions.season == "snow"
+    towards = wind_rng.uniform(0, 2 * np.pi)
+    is_winter = conditions.season == "snow"
     weather = Weather(
         wind=(conditions.wind_mps * np.cos(towards), conditions.wind_mps * np.sin(towards), 0.0),
         gust_mps=conditions.wind_mps / 2,

@@ -38,16 +38,17 @@ def _plantings(
     rng: Generator, builder: WorldBuilder, conditions: Conditions, palette: Palette
 ) -> tuple[list[Planting], list[Planting]]:
     """The trees, and everything below them."""
-    add, wood, is_winter = builder.texture, palette.barks[0], conditions.season == "snow"
+    add = builder.texture
+    wood = palette.barks[0]
+    is_winter = conditions.season == "snow"
     rough = add(foliage.bark(rng, wood, palette.moss, 0.6))
     smooth = add(foliage.bark(rng, palette.barks[1], palette.moss, 0.15))
-    white, twigs = add(foliage.birch_bark(rng)), add(foliage.bare_branch(rng, wood * 1.15))
+    white = add(foliage.birch_bark(rng))
+    twigs = add(foliage.bare_branch(rng, wood * 1.15))
     bough = add(foliage.needle_bough(rng, palette.needles, wood))
     rock = add(foliage.bark(rng, palette.stone, SNOW if is_winter else palette.moss, 0.1))
-    frond, tuft = (
-        add(foliage.fern_frond(rng, palette.ferns)),
-        add(foliage.grass_tuft(rng, palette.grass)),
-    )
+    frond = add(foliage.fern_frond(rng, palette.ferns))
+    tuft = add(foliage.grass_tuft(rng, palette.grass))
     rosettes = add(foliage.herb_rosettes(rng, palette.herbs, rng.uniform(0.08, 0.14)))
     sprays, masses, bush = [twigs] * 2, [twigs] * 2, twigs
     if not is_winter:
@@ -55,7 +56,8 @@ def _plantings(
         masses = [add(foliage.leaf_mass(rng, green)) for green in palette.leaves]
         bush = add(foliage.leafy_branch(rng, palette.leaves[1], wood, rng.uniform(0.055, 0.09)))
 
-    density, girth = conditions.density, rng.uniform(0.75, 1.25)
+    density = conditions.density
+    girth = rng.uniform(0.75, 1.25)
     bole = 0.2 + 0.25 * density  # crowded trees lose their low branches
     kinds = (
         (conifer, Species("fir", 27, 0.27 * girth, bole + 0.05, 3.6, rough, bough, bough, twigs)),

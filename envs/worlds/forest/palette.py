@@ -40,13 +40,15 @@ def draw_palette(rng: Generator, conditions: Conditions) -> Palette:
 
     leaves = np.array([family(hue - 6, 0.55, 0.5), family(hue + 3, 0.5, 0.44)])
     needles = family(hue + 8, 0.4, 0.36)
-    herbs, ferns = family(hue + 10, 0.42, 0.48, 12), family(hue, 0.52, 0.48)
+    herbs = family(hue + 10, 0.42, 0.48, 12)
+    ferns = family(hue, 0.52, 0.48)
     grass = family(hue - rng.uniform(5, 30), 0.5, 0.48)
     litter = family(rng.uniform(18, 38), rng.uniform(0.22, 0.45), rng.uniform(0.34, 0.5), 5)
     if conditions.season == "autumn":
         leaves = np.array([family(rng.uniform(25, 55), 0.68, 0.6), family(52, 0.58, 0.5, 20)])
         litter = family(rng.uniform(20, 36), rng.uniform(0.42, 0.65), rng.uniform(0.44, 0.58), 6)
-        ferns, grass = family(rng.uniform(30, 90), 0.5, 0.46), family(58, 0.42, 0.5)
+        ferns = family(rng.uniform(30, 90), 0.5, 0.46)
+        grass = family(58, 0.42, 0.5)
         herbs = family(hue - 15, 0.45, 0.44, 18)
     if conditions.season == "snow":
         needles[0] = SNOW * 0.85
