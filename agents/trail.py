@@ -12,7 +12,7 @@ from perception.trail.estimates import Estimate, interpret
 
 # Tuned on training seeds: see docs/forest_trail.md.
 YAW_GAIN, SLOWING = 100.0, 0.25
-OFFSET_GAIN, BEARING_GAIN, LEAD = 1.0, 1.2, 0.3
+OFFSET_GAIN, BEARING_GAIN, LEAD = 1.0, 1.2, 0.2
 
 
 def steer_by_turns(estimate: Estimate, yaw_gain: float, slowing: float) -> np.ndarray:
