@@ -12,6 +12,7 @@ from envs.sim.jit import inlined, kernel
 from envs.sim.lanes import WIDTH, Lanes, load, ramp, sqrt, store, to_int
 from envs.sim.render.scene import Geometry
 from envs.sim.render.view import View, pinhole_view
+from envs.sim.threads import reused
 from envs.sim.vectors import clamp
 from envs.sim.world import Weather, World
 
@@ -107,7 +108,7 @@ def expose(
 def develop(radiance: np.ndarray, width: int, camera: Camera, seed: int) -> np.ndarray:
     darkness = TYPICAL_RADIANCE / meter(radiance, width)
     gain = TYPICAL_GAIN * darkness**ADAPTATION * 2**camera.exposure_ev
-    pixels = np.empty(radiance.shape[1:], np.int32)
+    pixels = reused(np.empty, radiance.shape[1:], np.int32)
     # The lens's softness, which follows, averages some of the noise away.
     spread = camera.noise * 255 / float(SOFTNESS @ SOFTNESS)
     expose(radiance, gain, _white_noise(), spread, seed & 0x7FFFFFFF, pixels)

@@ -29,6 +29,17 @@ def thread_count() -> int:
     return 1 if getattr(_this_thread, "is_busy", False) else _count
 
 
+def reused(make: Callable[..., Result], *arguments: object) -> Result:
+    """This thread's own `make(*arguments)`, kept until it asks for another from the same maker.
+
+    Fresh memory costs a page fault every 4 kB, which is a third of a large frame's time.
+    """
+    kept = _this_thread.__dict__.setdefault("kept", {})
+    if make not in kept or kept[make][0] != arguments:
+        kept[make] = arguments, make(*arguments)
+    return kept[make][1]
+
+
 @cache
 def _pool(helpers: int, _process: int) -> ThreadPoolExecutor:
     """One for each process, because a forked child inherits no threads."""

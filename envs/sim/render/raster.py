@@ -287,6 +287,8 @@ def fill_face(atlas: Atlas, view: View, canvas: Canvas, face: int) -> None:
             across, down = to_int((u + u_slope * y) * depth), to_int((v + v_slope * y) * depth)
             texel = gather(atlas.texels, texel_index(across, down, level) + start)
             wins = wins & (texel < 0) & (depth > NEAR_M)  # the sign bit is alpha's highest
+            if mask_bits(wins) == 0:
+                continue
             store(canvas.nearness, at, where(wins, nearness, before))
             store(canvas.texel, at, where(wins, texel, load(canvas.texel, at)))
             store(canvas.owner, at, where(wins, owner, load(canvas.owner, at)))

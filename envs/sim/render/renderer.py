@@ -1,6 +1,5 @@
 """Draw a scene from any number of views, on any number of threads, to the same bytes."""
 
-import threading
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,29 +12,19 @@ from envs.sim.render.scene import Geometry, Scene, Shadows
 from envs.sim.render.shade import Picture, make_picture, shade
 from envs.sim.render.shadows import bake_shadows
 from envs.sim.render.view import View
-from envs.sim.threads import spread_over, thread_count
+from envs.sim.threads import reused, spread_over, thread_count
 
 MIN_BAND_PIXELS = 10_000  # below this, waking a thread costs more than it saves
 
-_scratch = threading.local()
-
 
 def _canvas(view: View) -> Canvas:
-    size = (view.width, view.height)
-    if getattr(_scratch, "size", None) != size:
-        _scratch.size = size
-        _scratch.canvas = make_canvas(*size)
-    canvas: Canvas = _scratch.canvas
-    return canvas
+    return reused(make_canvas, view.width, view.height)
 
 
 def visible(geometry: Geometry, view: View) -> np.ndarray:
     """What a view draws, nearest first. Valid until this thread's next call."""
-    needed = len(geometry.instances.model)
-    if not hasattr(_scratch, "lists") or len(_scratch.lists.found) < needed:
-        _scratch.lists = draw_lists(needed)
-    draws: np.ndarray = _scratch.lists.ordered[: cull(geometry, view, _scratch.lists)]
-    return draws
+    lists = reused(draw_lists, 1 << len(geometry.instances.model).bit_length())
+    return lists.ordered[: cull(geometry, view, lists)]
 
 
 class Renderer:
@@ -48,7 +37,10 @@ class Renderer:
         return bake_shadows(self.scene)
 
     def render(self, view: View, geometry: Geometry | None = None) -> Picture:
-        """`geometry` stands in for the scene's own once things have moved."""
+        """`geometry` stands in for the scene's own once things have moved.
+
+        The picture's radiance is valid until this thread's next call.
+        """
         scene, shadows = self.scene, self.shadows
         shown = geometry or scene.geometry
         draws = visible(shown, view)

@@ -26,6 +26,7 @@ from envs.sim.render.atlas import fit_level, level_start, texel_index
 from envs.sim.render.raster import SKY_BITS, SKY_STEPS, SUN_BITS, SUN_STEPS, Band, Canvas, padded
 from envs.sim.render.scene import GROUND, SHADOW_STEP_M, SKY, SKY_SPAN, Ground, Light, Shadows
 from envs.sim.render.view import View
+from envs.sim.threads import reused
 from envs.sim.vectors import (
     Vector,
     add,
@@ -54,13 +55,20 @@ class Picture(NamedTuple):
     instances: np.ndarray  # (height, stride), int32
 
 
+def _radiance(shape: tuple[int, int]) -> np.ndarray:
+    return np.empty((3, *shape), np.float32)
+
+
 def make_picture(width: int, height: int) -> Picture:
     shape = (height, padded(width))
+    # One block, which the allocator keeps for the next frame more readily than three.
+    size = height * padded(width)
+    block = np.empty(9 * size, np.uint8)
     return Picture(
-        np.empty((3, *shape), np.float32),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.uint8),
-        np.empty(shape, np.int32),
+        radiance=reused(_radiance, shape),
+        depth=block[: 4 * size].view(np.float32).reshape(shape),
+        classes=block[8 * size :].reshape(shape),
+        instances=block[4 * size : 8 * size].view(np.int32).reshape(shape),
     )
 
 
