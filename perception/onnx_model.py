@@ -10,7 +10,7 @@ import onnxruntime
 
 from perception.images import resized
 
-METADATA_KEY = "skyloop"
+METADATA_KEY, FORMAT = "skyloop", 1
 SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -35,6 +35,8 @@ class OnnxModel:
             raise ValueError(f"{path} is not an ONNX model that can be run: {error}") from error
         notes = self.session.get_modelmeta().custom_metadata_map
         self.about: dict[str, Any] = json.loads(notes.get(METADATA_KEY, "{}"))
+        if self.about.get("format", FORMAT) != FORMAT:
+            raise ValueError(f"{path} was written by a later Skyloop; upgrade to run it")
         inputs = self.session.get_inputs()
         shape = inputs[0].shape
         is_image = (

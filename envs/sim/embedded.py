@@ -13,7 +13,7 @@ from envs.sim.camera import photograph
 from envs.sim.car import Chassis, advance_cars
 from envs.sim.collisions import NOTHING
 from envs.sim.fleet import Fleet, make_fleet
-from envs.sim.flight import advance_quadrotors
+from envs.sim.flight import Disturbance, advance_quadrotors
 from envs.sim.quadrotor import GRAVITY, Airframe
 from envs.sim.render.scene import Geometry
 from envs.sim.sensors import SensorNoise, read_sensors
@@ -44,6 +44,7 @@ class EmbeddedBackend:
         self.design = design
         self.together = together
         self.fleet, self.noise = make_fleet(0), SensorNoise()
+        self.force = (0.0, 0.0, 0.0)  # on every quadrotor, NED, N
         self.add_vehicles(vehicles)
 
     def add_vehicles(self, count: int) -> None:
@@ -91,8 +92,8 @@ class EmbeddedBackend:
             advance_cars(fleet, self.design, solids, seconds)
         else:
             north, east, down = map(float, weather.wind)
-            gust_mps = float(weather.gust_mps)
-            advance_quadrotors(fleet, self.design, solids, (north, east, down), gust_mps, seconds)
+            outside = Disturbance((north, east, down), float(weather.gust_mps), self.force)
+            advance_quadrotors(fleet, self.design, solids, outside, seconds)
 
     def seen_by(self, vehicle: int | None) -> Geometry:
         """The world with the vehicles in it, but for the one whose camera sits inside it."""

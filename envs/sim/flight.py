@@ -1,6 +1,7 @@
 """Fly a fleet of quadrotors through a world."""
 
 import math
+from typing import NamedTuple
 
 from envs.sim import quadrotor
 from envs.sim.collisions import NOTHING, TERRAIN, Solids, bounded
@@ -22,6 +23,12 @@ from envs.sim.randomness import GUST, wander
 from envs.sim.vectors import Vector, add, dot, row, scale, subtract
 
 GUST_MEMORY_S = 1.5
+
+
+class Disturbance(NamedTuple):
+    wind: Vector  # NED, m/s
+    gust_mps: float
+    force: Vector  # NED, N, on every vehicle
 
 
 @inlined
@@ -78,7 +85,7 @@ def glance(
 
 @inlined
 def fly(
-    fleet: Fleet, frame: Airframe, solids: Solids, wind: Vector, index: int, seconds: float
+    fleet: Fleet, frame: Airframe, solids: Solids, outside: Disturbance, index: int, seconds: float
 ) -> None:
     asked = control(fleet, frame, index, seconds)
     response = -math.expm1(-seconds / frame.motor_lag_s)
@@ -87,8 +94,10 @@ def fly(
         fleet.actuators[index, rotor] += change * response
     rotors, q = four(fleet.actuators, index), four(fleet.orientation, index)
     before, rates = row(fleet.velocity, index), row(fleet.rates, index)
-    airspeed = subtract(before, add(wind, row(fleet.gust, index)))
-    velocity = add(before, scale(quadrotor.acceleration(frame, q, rotors, airspeed), seconds))
+    airspeed = subtract(before, add(outside.wind, row(fleet.gust, index)))
+    pushed = scale(outside.force, 1 / frame.mass_kg)
+    acceleration = add(quadrotor.acceleration(frame, q, rotors, airspeed), pushed)
+    velocity = add(before, scale(acceleration, seconds))
     rates = add(rates, scale(quadrotor.angular_acceleration(frame, rates, rotors), seconds))
     end = add(row(fleet.position, index), scale(add(before, velocity), seconds / 2))
     hit = try_move(fleet, solids, index, end, frame.radius_m)
@@ -105,7 +114,7 @@ def fly(
 
 @kernel
 def advance_quadrotors(
-    fleet: Fleet, frame: Airframe, solids: Solids, wind: Vector, gust_mps: float, seconds: float
+    fleet: Fleet, frame: Airframe, solids: Solids, outside: Disturbance, seconds: float
 ) -> None:
     """In equal steps of at most MAX_STEP_S."""
     steps = math.ceil(seconds / MAX_STEP_S - 1e-9)
@@ -116,10 +125,10 @@ def advance_quadrotors(
             for axis in range(3):
                 fleet.gust[index, axis] = wander(
                     fleet.gust[index, axis],
-                    gust_mps * (0.4 if axis == 2 else 1.0),
+                    outside.gust_mps * (0.4 if axis == 2 else 1.0),
                     step_s / GUST_MEMORY_S,
                     fleet.seed[index],
                     fleet.tick[index],
                     GUST + axis,
                 )
-            fly(fleet, frame, solids, wind, index, step_s)
+            fly(fleet, frame, solids, outside, index, step_s)

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from perception.images import read_image, resized
 from perception.networks import trail as networks
+from perception.onnx_model import FORMAT
 from perception.trail.data import TrailSet
 from perception.trail.designs import Design
 from perception.trail.estimates import BIN_CENTRES, strongest_peaks
@@ -153,7 +154,7 @@ class Trainer:
             with self.progress(f"Training {design.network} on {feature}", recipe.steps) as update:
                 logs[feature] = fit(trained[-1], task, recipe, self.checkpoints / name, update)
         about = about | {
-            "format": 1,
+            "format": FORMAT,
             "output": "line" if design.finds_line else "turns",
             "network": design.network,
             "profile": self.profile,

@@ -42,7 +42,9 @@ def _check_not_shadowed() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     # Being told to stop unwinds like Ctrl-C, so that an AirSim is never left paused.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in {"SIGTERM", "SIGHUP", "SIGBREAK"} & set(signal.Signals.__members__):
+        if signal.getsignal(signal.Signals[name]) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.Signals[name], signal.default_int_handler)
     try:
         _check_not_shadowed()
         return int(app(tokens, exit_on_error=False, print_error=False))

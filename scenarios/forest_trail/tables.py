@@ -175,6 +175,5 @@ class PaperTables:
             "2CDNN is the most accurate", {NETWORK_NAMES[n]: self.answers[n] for n in others}
         )
         header = ["Network", *SUMMARY.values(), "Paper, accuracy"]
-        return Table(
-            "table3", "Table 3. Networks, offline and steering", header, rows, finding + self.note
-        )
+        note = f"{finding}All steer through the controller that was tuned for 2CDNN. {self.note}"
+        return Table("table3", "Table 3. Networks, offline and steering", header, rows, note)

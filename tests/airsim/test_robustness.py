@@ -4,6 +4,7 @@ import gc
 import random
 import socket
 import tracemalloc
+from contextlib import ExitStack
 
 import msgpack
 import numpy as np
@@ -13,6 +14,7 @@ from msgspec import inspect
 from envs.airsim import wire
 from envs.airsim.dialects import DIALECTS, ENDS_IN_EXTERNAL
 from envs.airsim.server.dispatch import CallError, dispatch
+from envs.airsim.server.network import MAX_CLIENTS
 from envs.airsim.server.registry import METHODS
 from envs.airsim.server.vehicle import Vehicle
 from envs.airsim.structs import ImageRequest, Pose, Vec3, YawMode
@@ -179,3 +181,13 @@ def test_bad_clients_neither_stop_the_server_nor_grow_it(serve, caplog):
     finally:
         tracemalloc.stop()
     assert used[-1] - used[1] < 500_000
+
+
+def test_silent_connections_lock_nobody_out(serve):
+    served = serve()
+    regular = served.client()
+    with ExitStack() as silent:
+        for _ in range(MAX_CLIENTS + 20):
+            silent.enter_context(socket.create_connection(("127.0.0.1", served.port)))
+            assert regular.call("ping")
+        assert served.client().call("ping")

@@ -105,6 +105,14 @@ def test_throttle_hovers_where_airsims_does_and_disarming_drops(serve):
     assert where(client)[2] == pytest.approx(0, abs=0.02)
 
 
+def test_an_outside_force_tilts_a_hovering_drone(serve):
+    client = flying(serve("colosseum"))
+    client.call("simSetExtForce", Vec3(0, 2, 0))
+    client.call("simContinueForTime", 20)
+    down = client.call("simGetVehiclePose", "", gives=Pose).orientation.matrix()[:, 2]
+    assert down[1] / down[2] == pytest.approx(2 / 9.80665, rel=0.01)
+
+
 def test_partial_maps_and_added_vehicles(serve):
     client = flying(serve())
     client.call(

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import socket
 import time
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from envs.airsim.server.simulation import Simulation
 from envs.airsim.structs import Name
 
 MAX_REQUEST_BYTES = 2_000_000  # a path of 30,000 points
-MAX_CLIENTS = 128
+MAX_CLIENTS = 128  # one more drops the quietest
 UNREAD_TIMEOUT_S = 60.0  # a client that reads no reply for this long is dropped
 SLICE_S = 0.005  # time runs for this long before calls are heard again
 MAX_LAG_S = 0.25  # a free-running clock that falls further behind slows down
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 class Server:
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
-        self._clients = set[asyncio.StreamWriter]()
+        self._clients = dict[asyncio.StreamWriter, float]()  # and when each last called
         self._called = asyncio.Event()
 
     def _answer(self, message: Any, writer: asyncio.StreamWriter) -> None:
@@ -61,14 +62,17 @@ class Server:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         messages = wire.Messages(MAX_REQUEST_BYTES)
-        self._clients.add(writer)
+        if len(self._clients) >= MAX_CLIENTS:
+            quietest = min(self._clients, key=self._clients.__getitem__)
+            del self._clients[quietest]
+            quietest.transport.abort()
+        self._clients[writer] = -math.inf
         try:
-            if len(self._clients) > MAX_CLIENTS:
-                raise wire.MalformedError(f"there are {MAX_CLIENTS} clients already")
             writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             while data := await reader.read(1 << 16):
                 for message in messages.feed(data):
                     self._answer(message, writer)
+                    self._clients[writer] = time.monotonic()
                     self._called.set()
                     async with asyncio.timeout(UNREAD_TIMEOUT_S):
                         await writer.drain()
@@ -78,7 +82,7 @@ class Server:
         except (OSError, asyncio.CancelledError):
             pass  # it vanished, or we are stopping
         finally:
-            self._clients.discard(writer)
+            self._clients.pop(writer, None)
             writer.transport.abort()
 
     async def _keep_time(self) -> None:

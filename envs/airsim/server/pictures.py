@@ -24,12 +24,17 @@ def _rays(camera: Camera) -> np.ndarray:
     return np.dstack([np.ones(slopes.shape[:2]), slopes]).astype(np.float32)
 
 
+def _tangents(points: np.ndarray) -> np.ndarray:
+    """Down the rows, towards whichever neighbour is nearer, so as not to cross an outline."""
+    steps = np.diff(points, axis=0) if len(points) > 1 else np.zeros_like(points)
+    above, below = np.vstack([steps[:1], steps]), np.vstack([steps, steps[-1:]])
+    return np.where(np.abs(above[..., :1]) < np.abs(below[..., :1]), above, below)[: len(points)]
+
+
 def _normals(camera: Camera, frame: Frame, depth: np.ndarray) -> np.ndarray:
     """In Unreal's axes (north, east and up), from the slope of the depth. The sky is black."""
-    points = np.pad(_rays(camera) * depth[..., None], ((1, 1), (1, 1), (0, 0)), "reflect")
-    across = points[1:-1, 2:] - points[1:-1, 1:-1]
-    down = points[2:, 1:-1] - points[1:-1, 1:-1]
-    across[:, -1], down[-1] = -across[:, -1], -down[-1]  # their neighbours were mirrored
+    points = _rays(camera) * depth[..., None]
+    down, across = _tangents(points), _tangents(points.swapaxes(0, 1)).swapaxes(0, 1)
     normals = np.cross(down, across) @ frame.rotation.T * [1, 1, -1]
     normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-20
     return (normals + 1) / 2 * (depth < FLOAT16_MAX)[..., None]

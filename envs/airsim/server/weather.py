@@ -1,4 +1,4 @@
-"""Methods for weather, wind and the time of day."""
+"""Methods for weather, wind, outside forces and the time of day."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from envs.airsim.server.simulation import Simulation
 from envs.airsim.structs import Name, Real, Vec3
 from envs.backend import Share
 
-MAX_WIND_MPS = 200.0
+MAX_WIND_MPS, MAX_FORCE_N = 200.0, 1000.0
 
 
 @method("simEnableWeather")
@@ -30,6 +30,14 @@ def set_wind(sim: Simulation, wind: Vec3) -> None:
     if abs(wind.array()).max() > MAX_WIND_MPS:
         raise ValueError(f"wind goes up to {MAX_WIND_MPS:g} m/s")
     sim.climate.wind = wind.x_val, wind.y_val, wind.z_val
+
+
+@method("simSetExtForce", "Multirotor")
+def set_external_force(sim: Simulation, force: Vec3) -> None:
+    """Both forks add this."""
+    if abs(force.array()).max() > MAX_FORCE_N:
+        raise ValueError(f"a force goes up to {MAX_FORCE_N:g} N")
+    sim.backend.force = force.x_val, force.y_val, force.z_val
 
 
 @method("simSetTimeOfDay")
