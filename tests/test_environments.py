@@ -98,6 +98,23 @@ def test_the_oracle_arrives_and_the_blind_do_not(seed, suite):
     assert (info["event"] in ("off_trail", "collision"), terminated, earned < 300) == (True,) * 3
 
 
+def test_the_reward_alone_teaches_a_policy_to_fly_another_trail():
+    """The cross-entropy method, over linear policies that start from nothing."""
+    batch = gymnasium.make_vec(FOREST, 96, observation="state", world=1_000_000)
+    rng, mean, spread = np.random.default_rng(0), np.zeros((4, 3)), np.ones((4, 3))
+    for _ in range(6):
+        policies, earned = rng.normal(mean, spread, (96, 4, 3)), np.zeros(96)
+        states, _ = batch.reset(seed=0)
+        for _ in range(150):
+            actions = np.einsum("ni,nij->nj", states[:, :3], policies[:, 1:]) + policies[:, 0]
+            states, reward, *_ = batch.step(actions)
+            earned += reward
+        elite = policies[np.argsort(earned)[-12:]]
+        mean, spread = elite.mean(axis=0), elite.std(axis=0) + 0.1
+    _, _, info = fly(lambda state: state[:3] @ mean[1:] + mean[0], 5)
+    assert info["event"] == "goal"
+
+
 def test_hovering_earns_nothing_and_runs_out_of_time():
     earned, terminated, info = fly(lambda _: np.zeros(3), 0, **SMALL)
     assert (info["event"], terminated, info["time_s"]) == ("timeout", False, 12.5)

@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +15,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 app = App(
     name="skyloop",
+    version=lambda: metadata.version("skyloop"),
     help="Does your perception model still work when it is the one steering?",
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
