@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from envs.sim.render.atlas import packed
+from envs.sim.render.canvas import SKY_BITS, SUN_BITS, Band, Canvas, make_canvas, padded
 from envs.sim.render.cull import cull, draw_lists
-from envs.sim.render.raster import SKY_BITS, SUN_BITS, Band, Canvas, make_canvas, padded, rasterise
+from envs.sim.render.raster import rasterise
 from envs.sim.render.scene import Geometry, Scene, Shadows
 from envs.sim.render.shade import Picture, make_picture, shade
 from envs.sim.render.shadows import bake_shadows

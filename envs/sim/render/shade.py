@@ -23,7 +23,7 @@ from envs.sim.lanes import (
     where,
 )
 from envs.sim.render.atlas import fit_level, level_start, texel_index
-from envs.sim.render.raster import SKY_BITS, SKY_STEPS, SUN_BITS, SUN_STEPS, Band, Canvas, padded
+from envs.sim.render.canvas import SKY_BITS, SKY_STEPS, SUN_BITS, SUN_STEPS, Band, Canvas, padded
 from envs.sim.render.scene import GROUND, SHADOW_STEP_M, SKY, SKY_SPAN, Ground, Light, Shadows
 from envs.sim.render.view import View
 from envs.sim.threads import reused

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from envs.sim.render.canvas import Band, make_canvas
 from envs.sim.render.cull import cull, draw_lists
-from envs.sim.render.raster import Band, make_canvas, rasterise
+from envs.sim.render.raster import rasterise
 from envs.sim.render.scene import SHADOW_STEP_M, Scene, Shadows
 from envs.sim.render.view import make_view
 
