@@ -13,7 +13,7 @@ from envs.sim.camera import photograph, view_from
 from envs.sim.render.export import without_mipmaps
 from envs.sim.render.renderer import Renderer
 from envs.sim.threads import spread_over
-from envs.worlds.forest import build_forest, draw_conditions
+from envs.worlds.forest import Conditions, build_forest
 
 SEEDS, POSES = range(4), 16
 SIZES = ((64, 48), (320, 180), (1280, 720))
@@ -21,7 +21,7 @@ SIZES = ((64, 48), (320, 180), (1280, 720))
 
 def _measure(seed: int, camera: Camera) -> dict[str, float]:
     """Seconds a frame for each renderer, and the share of pixels whose depths agree."""
-    forest = build_forest(seed, draw_conditions(seed, "standard"))
+    forest = build_forest(seed, Conditions.drawn(seed, "standard"))
     world = forest.world
     route = forest.route
     size = (camera.width, camera.height)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from envs.backend import Camera
 from envs.rotations import from_angles
 from envs.sim.camera import photograph
-from envs.worlds.forest import build_forest, draw_conditions
+from envs.worlds.forest import Conditions, build_forest
 from perception.images import resized
 from scenarios.harness.figures import ROUTE_COLOUR, house_style, system_colour
 from scenarios.harness.records import Episode
@@ -17,7 +17,7 @@ ROOT, SEED, ALONG_M = Path(__file__).parents[1], 18, 30.0
 
 
 def main() -> None:
-    forest = build_forest(SEED, draw_conditions(SEED, "standard"))
+    forest = build_forest(SEED, Conditions.drawn(SEED, "standard"))
     route, here = forest.route, forest.route.point(ALONG_M)
     rotation = from_angles(0, -0.17, float(route.bearing(here, ALONG_M + 4)))
     frame = photograph(forest.world, Camera(1280, 720), here - [0, 0, 1.5], rotation)

@@ -7,3 +7,4 @@ register(
     entry_point="envs.forest_trail:ForestTrailEnv",
     vector_entry_point="envs.forest_trail:ForestTrailVectorEnv",
 )
+register("Skyloop/FieldRoad-v0", entry_point="envs.field_road:FieldRoadEnv")

@@ -35,6 +35,7 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True):
     noise: Share = 0.01  # standard deviation, as a share of white
     shutter_s: Share = 0.004  # a turning camera smears over this long
     drop_rate: Share = 0.0  # a dropped frame repeats the one before
+    stretch: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # upwards, as when a frame is resized
 
     @property
     def mount(self) -> np.ndarray:
@@ -49,16 +50,42 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True):
     def matrix(self) -> np.ndarray:
         focal = self.width / 2 / np.tan(np.radians(self.fov_deg) / 2)
         return np.array(
-            [[focal, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]]
+            [
+                [focal, 0, (self.width - 1) / 2],
+                [0, focal * self.stretch, (self.height - 1) / 2],
+                [0, 0, 1],
+            ]
         )
+
+
+class Actor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """An object of the scene that a task may move. Its origin is the middle of its base."""
+
+    name: str
+    kind: str  # its class
+    size: tuple[Metres, Metres, Metres]  # length, width and height
+    # For one that moves by itself: its start, its speeds north and east, and how far from the
+    # origin
+    # it goes before it comes back in on the other side.
+    course: tuple[Metres, Metres, Metres, Metres, Metres, Annotated[float, Meta(gt=0)]] | None = (
+        None
+    )
 
 
 @dataclass(frozen=True)
 class Boxes:
     instance: np.ndarray  # (n,), as in the instance mask
     label: np.ndarray  # (n,)
-    xyxy: np.ndarray  # (n, 4), pixel edges round what is visible
+    xyxy: np.ndarray  # (n, 4), pixel edges round all of it that is in the frame, hidden or not
     visible: np.ndarray  # (n,), visible pixels over those it would cover with nothing in front
+
+
+@dataclass(frozen=True)
+class Objects:
+    names: list[str]
+    instance: np.ndarray  # (n,), as in `Boxes`
+    label: np.ndarray  # (n,)
+    position: np.ndarray  # (n, 3), NED, m
 
 
 @dataclass(frozen=True)
@@ -111,10 +138,16 @@ class Backend(Protocol):
 
     def advance(self, seconds: float) -> None: ...
 
+    def move(self, actors: Sequence[Actor], poses: np.ndarray) -> None:
+        """Put actors at (n, 3, 4) poses: a rotation, then a position."""
+
     def capture(
         self, vehicle: int, camera: Camera, truth: bool = False, boxes_of: Sequence[int] = ()
     ) -> Frame:
         """`truth` adds depth and masks. `boxes_of` adds the boxes of those classes."""
+
+    def locate(self, labels: Sequence[int]) -> Objects:
+        """Every object of those classes, as it is now. It is ground truth."""
 
     def sense(self) -> Readings: ...
 

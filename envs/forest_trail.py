@@ -1,82 +1,41 @@
 """`Skyloop/ForestTrail-v0`."""
 
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from gymnasium import Env, spaces
-from gymnasium.envs.registration import EnvSpec
+from gymnasium import spaces
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.random import Generator
 
-from envs.airsim.transport import parse_address
 from envs.forest_settings import TrailSettings
-from envs.scene_file import SceneFile, SceneTruth, read_scene
-from envs.settings import FIRST_TRAINING_SEED, checked
 from envs.sim.embedded import EmbeddedBackend
 from envs.sim.threads import spread_over
 from envs.sites import open_site
-from envs.trail_flight import TrailFlight, observation_space
+from envs.task import Setup, TaskEnv, image_space, sensor_spaces, shaped, vector
+from envs.trail_flight import TrailFlight
 from envs.worlds.forest import build_forest
 from envs.worlds.forest.flora import CLASS_NAMES
 
 MAX_WORLDS = 256  # in one vector environment; each takes about 40 MB
 
 
-class _Setup:
-    """What the single and the vector environment share."""
+def _open(setup: Setup[TrailSettings], world: int, drones: int) -> TrailFlight:
+    settings, conditions = setup.settings, setup.settings.conditions(world)
+    if setup.scene:
+        backend, route = open_site(
+            setup.backend, setup.scene, world, conditions.length_m, settings.height_m, CLASS_NAMES
+        )
+    else:
+        forest = build_forest(world, conditions)
+        backend, route = EmbeddedBackend(forest.world, drones), forest.route
+    return TrailFlight(backend, route, settings, drones, setup.state_only, setup.intervenes)
 
-    def __init__(
-        self,
-        render_mode: str | None = None,
-        observation: Literal["camera", "state"] = "camera",
-        interventions: bool = False,
-        world: int | None = None,
-        backend: Any = "embedded",
-        scene: str | Path | None = None,
-        **settings: Any,
-    ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise ValueError(f"render_mode is {render_mode!r}; use 'rgb_array' or None")
-        if observation not in ("camera", "state"):
-            raise ValueError(f"observation is {observation!r}; use 'camera' or 'state'")
-        self.settings = checked(TrailSettings, settings)
-        self.state_only = observation == "state"
-        self.interventions = interventions
-        self.world, self.backend = world, backend
-        self.scene = read_scene(Path(scene)) if scene else None
-        if backend != "embedded":
-            self.scene = self.scene or SceneTruth(SceneFile())
-            if isinstance(backend, str):
-                parse_address(backend)
-        if self.scene and (world is not None or set(self.settings.forest) - {"length_m"}):
-            raise ValueError(
-                "a scene is one fixed world: of `world` and `forest`, only forest.length_m applies"
-            )
-        self.observation_space = observation_space(self.settings, self.state_only)
-        self.action_space = spaces.Box(-1, 1, (3,), np.float32)
 
-    def choose_world(self, seed: int | None, rng: Generator) -> int:
-        if self.world is not None:
-            return self.world
-        return int(rng.integers(FIRST_TRAINING_SEED, 2**31)) if seed is None else seed
-
-    def open(self, world: int, drones: int) -> TrailFlight:
-        settings = self.settings
-        conditions = self.settings.conditions(world)
-        if self.scene:
-            backend, route = open_site(
-                self.backend, self.scene, world, conditions.length_m, settings.height_m, CLASS_NAMES
-            )
-        else:
-            forest = build_forest(world, conditions)
-            backend = EmbeddedBackend(forest.world, drones)
-            route = forest.route
-        intervenes = self.interventions and not (self.scene and self.scene.route is None)
-        return TrailFlight(backend, route, settings, drones, self.state_only, intervenes)
+def _spaces(setup: Setup[TrailSettings]) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    seen = spaces.Dict(sensor_spaces() | {"image": image_space(setup.settings.camera)})
+    return vector(6) if setup.state_only else seen, spaces.Box(-1, 1, (3,), np.float32)
 
 
 def _restart(flight: TrailFlight, drone: int, rng: Generator) -> None:
@@ -84,15 +43,10 @@ def _restart(flight: TrailFlight, drone: int, rng: Generator) -> None:
 
 
 def _actions(given: Any, shape: tuple[int, ...]) -> np.ndarray:
-    actions = np.asarray(given, float)
-    if actions.shape != shape:
-        raise ValueError(
-            f"the action has shape {actions.shape}, not {shape}: forward, right and yaw"
-        )
-    return actions.reshape(-1, 3)
+    return shaped(given, shape, "forward, right and yaw").reshape(-1, 3)
 
 
-class ForestTrailEnv(Env[Any, np.ndarray]):
+class ForestTrailEnv(TaskEnv[TrailSettings, TrailFlight]):
     """Fly a quadrotor along a forest trail. It holds its height by itself.
 
     Actions: forward and right speed as shares of `speed`, and yaw rate to the right as a share of
@@ -119,63 +73,30 @@ class ForestTrailEnv(Env[Any, np.ndarray]):
     the fields of `TrailSettings`.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012 - Gymnasium's form
+    settings_kind = TrailSettings
 
-    def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        self._setup = setup = _Setup(render_mode, **arguments)
-        self.render_mode, self.settings = render_mode, setup.settings
-        self.metadata = self.metadata | {"render_fps": self.settings.control_hz}
-        self.observation_space, self.action_space = setup.observation_space, setup.action_space
-        self._flight: TrailFlight | None = None
+    def _spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        return _spaces(self.setup)
 
-    _spec: EnvSpec | None = None
-
-    @property
-    def spec(self) -> EnvSpec | None:
-        return self._spec
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        self._spec = spec and replace(spec, nondeterministic=self._setup.backend != "embedded")
-
-    @property
-    def flight(self) -> TrailFlight:
-        if self._flight is None:
-            raise RuntimeError("call reset() first")
-        return self._flight
+    def _open(self, world: int) -> TrailFlight:
+        return _open(self.setup, world, 1)
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        seen, info = self.flight.observe()
+        seen, info = self.task.observe()
         first = {key: row[0] for key, row in seen.items()} if isinstance(seen, dict) else seen[0]
         return first, {key: row[0] for key, row in info.items()}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        if seed is None and self._flight:
-            _restart(self._flight, 0, self.np_random)
+    def _start(self, is_first: bool) -> tuple[Any, dict[str, Any]]:
+        if is_first:
+            self.task.start(0, self.np_random, 0.0)
         else:
-            self.close()
-            self._flight = self._setup.open(self._setup.choose_world(seed, self.np_random), 1)
-            self._flight.start(0, self.np_random, 0.0)
+            _restart(self.task, 0, self.np_random)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, terminated, truncated = self.flight.act(_actions(action, (3,)))
+        reward, terminated, truncated = self.task.act(_actions(action, (3,)))
         seen, info = self._observe()
         return seen, float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
-
-    def render(self) -> Any:
-        """The camera's view now, with no latency."""
-        return (
-            self.flight.backend.capture(0, self.settings.camera).image if self.render_mode else None
-        )
-
-    def close(self) -> None:
-        if self._flight:
-            self._flight.backend.close()
-        self._flight = None
 
 
 class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
@@ -187,7 +108,7 @@ class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
     metadata = ForestTrailEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(self, num_envs: int = 1, render_mode: str | None = None, **arguments: Any) -> None:
-        self._setup = setup = _Setup(render_mode, **arguments)
+        self._setup = setup = Setup(TrailSettings, render_mode, **arguments)
         if setup.scene:
             raise ValueError("a scene or an AirSim serves one environment; use gymnasium.make")
         if num_envs < 1 or (setup.world is None and num_envs > MAX_WORLDS):
@@ -196,10 +117,9 @@ class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
             )
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = self.metadata | {"render_fps": setup.settings.control_hz}
-        self.single_observation_space = setup.observation_space
-        self.single_action_space = setup.action_space
-        self.observation_space = batch_space(setup.observation_space, num_envs)
-        self.action_space = batch_space(setup.action_space, num_envs)
+        self.single_observation_space, self.single_action_space = _spaces(setup)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
         self._each = 1 if setup.world is None else num_envs  # drones in a flight
         self._flights: list[TrailFlight] = []
         self._rngs: list[Generator] = []
@@ -235,7 +155,7 @@ class ForestTrailVectorEnv(VectorEnv[Any, np.ndarray, np.ndarray]):
         self._rngs = [seeding.np_random(each)[0] for each in seeds]
         firsts = range(0, self.num_envs, self._each)
         worlds = [self._setup.choose_world(seeds[index], self._rngs[index]) for index in firsts]
-        self._flights = [self._setup.open(world, self._each) for world in worlds]
+        self._flights = [_open(self._setup, world, self._each) for world in worlds]
         for index, rng in enumerate(self._rngs):
             flight, drone = self._drone(index)
             flight.start(drone, rng, 0.0)

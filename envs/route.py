@@ -10,6 +10,7 @@ from envs.sim.jit import inlined, kernel
 
 SPACING_M = 0.25
 JITTER_M = 0.2  # a recorded path must move this far over the ground to have moved
+RUN_OUT_M = 5.0  # a route must go on past the goal, for the vehicle to aim at
 MIN_LENGTH_M, MAX_LENGTH_M = 10.0, 100_000.0
 
 
@@ -58,6 +59,12 @@ class Route(NamedTuple):
         offset = np.empty(len(positions))
         _project(self.points, np.ascontiguousarray(positions, float), along, offset)
         return along - self.start_m, offset
+
+
+def straight_route(position: np.ndarray, yaw: float, length_m: float) -> Route:
+    along = np.arange(0, length_m + RUN_OUT_M, SPACING_M)
+    points = position + np.outer(along, [np.cos(yaw), np.sin(yaw), 0])
+    return Route(points, np.full(len(along), np.inf), 0.0, length_m)
 
 
 def route_through(positions: np.ndarray, widths: np.ndarray) -> Route:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from envs.backend import Metres
+from envs.backend import Actor, Metres
 from envs.route import Route, route_through
 from envs.trajectories import read_trajectory
 
@@ -52,6 +52,7 @@ class SceneFile(_Keys, frozen=True):
     patrol_area: list[tuple[Metres, Metres]] = []  # a polygon's corners
     classes: Annotated[dict[str, list[str]], Meta(max_length=250)] = {}  # mesh names, with * and ?
     landmarks: list[Landmark] = []
+    actors: Annotated[list[Actor], Meta(max_length=10_000)] = []
     world: Generated | None = None
 
 
@@ -94,7 +95,7 @@ def read_scene(path: Path) -> SceneTruth:
     return SceneTruth(file, *_read_route(path.parent / file.route.replace("\\", "/"), file))
 
 
-def write_scene(path: Path, route: Route, classes: dict[str, list[str]], world: Generated) -> None:
+def write_scene(path: Path, route: Route, truth: SceneFile) -> None:
     """For an embedded world. The route goes into a CSV file beside it."""
     beside = path.with_suffix(".route.csv")
     is_ours = path.exists() and path.read_bytes().startswith(_GENERATED)
@@ -106,7 +107,7 @@ def write_scene(path: Path, route: Route, classes: dict[str, list[str]], world: 
     with beside.open("w", newline="") as file:
         rows = np.column_stack([route.points, route.width]).round(4).tolist()
         csv.writer(file).writerows([["north_m", "east_m", "down_m", "width_m"], *rows])
-    scene = SceneFile(route=beside.name, route_height_m=0.0, classes=classes, world=world)
+    scene = msgspec.structs.replace(truth, route=beside.name)
     draft = path.with_name(f".unfinished-{path.name}")
     draft.write_bytes(_GENERATED + b"format = 1\n" + msgspec.toml.encode(scene))
     draft.replace(path)

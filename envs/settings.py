@@ -2,15 +2,39 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from envs.backend import Camera
 
 FIRST_TRAINING_SEED = 1_000_000  # seeds below are for evaluation
 
-Settings = TypeVar("Settings", bound=Struct)
+Suite = Literal["standard", "hard"]
+Settings = TypeVar("Settings", bound="TaskSettings")
+
+
+class TaskSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """What every task has."""
+
+    suite: Suite = "standard"
+    control_hz: Annotated[float, Meta(ge=1, le=200)] = 10.0
+    latency: Annotated[float, Meta(ge=0, le=5)] = 0.0  # the age of each image, s
+    camera: Camera = Camera()
+
+    # The field that fixes conditions of the world, in place of those that the suite draws.
+    WORLD: ClassVar[str]
+    CONDITIONS: ClassVar[Any]  # a struct, whose `drawn(seed, suite)` makes one
+    IN_ANY_SCENE: ClassVar[tuple[str, ...]] = ()  # the conditions that are not the world's own
+
+    def __post_init__(self) -> None:
+        self.conditions(0)
+
+    def conditions(self, seed: int) -> Any:
+        drawn = msgspec.structs.asdict(self.CONDITIONS.drawn(seed, self.suite))
+        return msgspec.convert(drawn | getattr(self, self.WORLD), self.CONDITIONS)
 
 
 def _plain(value: Any) -> Any:
@@ -27,9 +51,11 @@ def dotted_keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def checked(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
-    """A settings class lists any keys that its defaults leave out in `OPTIONAL_KEYS`."""
     given = msgspec.to_builtins(given, enc_hook=_plain)
-    known = [*dotted_keys(msgspec.to_builtins(kind())), *getattr(kind, "OPTIONAL_KEYS", ())]
+    known = [
+        *dotted_keys(msgspec.to_builtins(kind())),
+        *(f"{kind.WORLD}.{name}" for name in kind.CONDITIONS.__struct_fields__),
+    ]
     for key in dotted_keys(given):
         if key not in known:
             close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from envs.backend import Backend
-from envs.route import SPACING_M, Route
+from envs.route import RUN_OUT_M, Route, straight_route
 from envs.scene_file import SceneTruth
-from envs.sim.embedded import EmbeddedBackend
+from envs.sim.car import Chassis
+from envs.sim.embedded import QUADROTOR, EmbeddedBackend
+from envs.sim.quadrotor import Airframe
 
-RUN_OUT_M = 5.0  # the route must go on past the goal, for the vehicle to aim at
 MOST_FLOWN = 0.8  # of a scene's route, so that seeds have room to vary the start
 
 
@@ -23,12 +24,6 @@ def stretch_of(route: Route, seed: int, length_m: float) -> Route:
     return Route(route.points[order].copy(), route.width[order].copy(), start_m, length_m)
 
 
-def _straight_on(position: np.ndarray, yaw: float, length_m: float) -> Route:
-    along = np.arange(0, length_m + RUN_OUT_M, SPACING_M)
-    points = position + np.outer(along, [np.cos(yaw), np.sin(yaw), 0])
-    return Route(points, np.full(len(along), np.inf), 0.0, length_m)
-
-
 def open_site(
     backend: Any,
     scene: SceneTruth,
@@ -37,6 +32,7 @@ def open_site(
     height_m: float,
     class_names: Sequence[str],
     vehicles: int = 1,
+    design: Airframe | Chassis = QUADROTOR,
 ) -> tuple[Backend, Route]:
     """The route lies on the ground. Where the scene has none, it is a line from the spawn point."""
     file, route = scene.file, scene.route
@@ -55,15 +51,21 @@ def open_site(
         world = build_world(
             file.world.name, file.world.seed, "standard", file.world.conditions
         ).world
-        return EmbeddedBackend(world, vehicles), route
+        return EmbeddedBackend(world, vehicles, design=design), route
 
     from envs.airsim.backend import AirSimBackend
     from envs.rotations import yaw_of
 
     remote = AirSimBackend(backend, file, vehicles, class_names)
+    if remote.mode != (mode := "Car" if isinstance(design, Chassis) else "Multirotor"):
+        remote.close()
+        raise ValueError(
+            f"AirSim is in {remote.mode} mode, and this task needs {mode} mode; "
+            "`skyloop airsim settings` writes a settings.json that fits"
+        )
     if route is None:
         truth = remote.truth()
-        route = _straight_on(truth.position[0], float(yaw_of(truth.orientation[0])), length_m)
+        route = straight_route(truth.position[0], float(yaw_of(truth.orientation[0])), length_m)
     elif scene.is_about_vehicle:
         route = route._replace(points=route.points + remote.origins[0])
     points = route.points

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.random import Generator
 
 from envs.backend import Backend
@@ -12,26 +11,13 @@ from envs.forest_settings import LOOK_AHEAD_M, TrailSettings
 from envs.rotations import wrapped, yaw_of
 from envs.route import Route
 from envs.sim.threads import spread_over
+from envs.task import FAILURE_REWARD, sensed
 
 MAX_YAW_RATE = 1.5  # rad/s
 VERGE_M = 0.75  # a drone this far past the trail's edge has left it
 HEIGHT_GAIN, MAX_CLIMB = 2.5, 3.0  # 1/s, m/s
-FAILURE_REWARD = -10.0
-SENSOR_LIMIT = 1e4
 FAILURES = ("collision", "off_trail")
 EVENTS = np.array(["", "timeout", "goal", "off_trail", "collision", "agent_error"], object)
-
-
-def observation_space(settings: TrailSettings, state_only: bool) -> spaces.Space[Any]:
-    def vector(size: int) -> spaces.Box:
-        return spaces.Box(-SENSOR_LIMIT, SENSOR_LIMIT, (size,), np.float32)
-
-    if state_only:
-        return vector(6)
-    image = spaces.Box(0, 255, (settings.camera.height, settings.camera.width, 3), np.uint8)
-    return spaces.Dict(
-        image=image, imu=vector(6), attitude=vector(3), gps=vector(6), altimeter=vector(1)
-    )
 
 
 class TrailFlight:
@@ -173,10 +159,5 @@ class TrailFlight:
                 self._states[:, fresh] = self.true_state()[fresh]
             return self._states[0].copy(), info
         self._photograph(fresh)
-        return {
-            "altimeter": readings.altimeter[:, None].astype(np.float32),
-            "attitude": readings.attitude.astype(np.float32),
-            "gps": np.hstack([readings.gps_position, readings.gps_velocity], dtype=np.float32),
-            "image": np.stack([self._feeds[drone].current for drone in range(len(self.along))]),
-            "imu": np.hstack([readings.gyroscope, readings.accelerometer], dtype=np.float32),
-        }, info
+        images = np.stack([self._feeds[drone].current for drone in range(len(self.along))])
+        return sensed(readings) | {"image": images}, info

@@ -1,6 +1,7 @@
 """Image files, as RGB uint8 arrays."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -28,17 +29,20 @@ def encode_image(image: np.ndarray, suffix: str = ".jpg") -> bytes:
     return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
-def images_in(folder: Path) -> list[Path]:
-    """Every image below a folder, in order, without hidden files or macOS's litter."""
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Every such file below a folder, in order, without hidden files or macOS's litter."""
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
-    found = [
+    return [
         Path(parent, name)
         for parent, names in _walk(folder)
         for name in names
-        if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES
+        if not name.startswith(".") and Path(name).suffix.lower() in suffixes
     ]
-    if not found:
+
+
+def images_in(folder: Path) -> list[Path]:
+    if not (found := files_in(folder, SUFFIXES)):
         raise ValueError(f"{folder} holds no images")
     return found
 

@@ -15,14 +15,14 @@ SHIPPED = Path(__file__).parent / "weights"
 
 
 class OnnxModel:
-    """Maps an RGB uint8 image to the graph's outputs, each flattened.
+    """Maps an RGB uint8 image to the graph's outputs.
 
     The graph takes float RGB from 0 to 1, channels first or last, at its own fixed size or else
     the image's. In Skyloop's own files, each input is named after one of `features`.
     """
 
     def __init__(
-        self, path: Path, features: Mapping[str, Callable[[np.ndarray], np.ndarray]]
+        self, path: Path, features: Mapping[str, Callable[[np.ndarray], np.ndarray]] | None = None
     ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # episodes run side by side, and results stay repeatable
@@ -49,7 +49,8 @@ class OnnxModel:
         height, width = shape[2:] if self.channels_first else shape[1:3]
         self.size = (width, height) if isinstance(width, int) and isinstance(height, int) else None
         self.inputs = {
-            each.name: features[each.name] if self.about else np.asarray for each in inputs
+            each.name: features[each.name] if features and self.about else np.asarray
+            for each in inputs
         }
 
     def __call__(self, image: np.ndarray) -> list[np.ndarray]:
@@ -58,4 +59,4 @@ class OnnxModel:
         for name, feature in self.inputs.items():
             pixels = feature(image).transpose(2, 0, 1) if self.channels_first else feature(image)
             feeds[name] = np.multiply(pixels[None], np.float32(1 / 255), order="C")
-        return [np.ravel(output) for output in self.session.run(None, feeds)]
+        return list(self.session.run(None, feeds))

@@ -1,3 +1,3 @@
 """The benchmarks, the harness that runs them, and the `skyloop` command."""
 
-SCENARIOS = ("forest_trail",)
+SCENARIOS = ("forest_trail", "field_road")

@@ -19,8 +19,8 @@ def test_with_perfect_sight_the_memory_knows_the_offset(latency, camera):
     memory, lines, errors, offsets = TrailMemory(lens.fov_deg, lens.mount, 0.1, latency), [], [], []
     observation, info = env.reset(seed=1)
     while not info["event"]:
-        points = env.flight.route.point(info["along_m"] + np.array(LINE_M))
-        lines.append(across_image(points, env.flight.backend.capture(0, lens), lens))
+        points = env.task.route.point(info["along_m"] + np.array(LINE_M))
+        lines.append(across_image(points, env.task.backend.capture(0, lens), lens))
         memory.move(observation["attitude"], observation["gps"][3:], observation["altimeter"][0])
         memory.sight(np.array(lines[max(len(lines) - 1 - round(latency * 10), 0)]), np.ones(4))
         errors.append(memory.pose()[0] - info["offset_m"])

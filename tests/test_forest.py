@@ -5,13 +5,13 @@ from msgspec.structs import replace
 from envs.backend import Camera
 from envs.rotations import from_angles
 from envs.sim.camera import photograph
-from envs.worlds.forest import build_forest, draw_conditions
+from envs.worlds.forest import Conditions, build_forest
 from envs.worlds.forest.flora import FLOOR, TRAIL
 
 
 @pytest.mark.parametrize(("seed", "suite"), [(3, "standard"), (4, "hard")])
 def test_the_route_is_the_trail_that_shows(seed, suite):
-    forest = build_forest(seed, replace(draw_conditions(seed, suite), forks=0.0))
+    forest = build_forest(seed, replace(Conditions.drawn(seed, suite), forks=0.0))
     route, rng = forest.route, np.random.default_rng(0)
     assert 0.8 <= route.width.min() <= route.width.max() <= 2.5
     for along in rng.uniform(0, 200, 25):
@@ -30,10 +30,10 @@ def test_the_route_is_the_trail_that_shows(seed, suite):
 
 def test_the_suites_span_what_they_promise():
     standard, hard = (
-        [draw_conditions(seed, suite) for seed in range(20)] for suite in ("standard", "hard")
+        [Conditions.drawn(seed, suite) for seed in range(20)] for suite in ("standard", "hard")
     )
     for suite in (standard, hard):
-        assert [each.stand for each in suite].count("dense") == 10
+        assert sum(each.density >= 0.5 for each in suite) == 10
     assert {each.cloud == 1 for each in standard} == {True, False}
     assert {each.season for each in hard} == {"summer", "autumn", "snow"}
     assert (
@@ -48,7 +48,7 @@ def test_the_suites_span_what_they_promise():
 
 
 def test_changing_the_light_moves_no_tree():
-    conditions = replace(draw_conditions(5, "standard"), length_m=20.0)
+    conditions = replace(Conditions.drawn(5, "standard"), length_m=20.0)
     foggy = replace(conditions, visibility_m=20.0, cloud=1.0, sun_elevation_deg=15.0)
     clear, misty = (build_forest(5, each).world for each in (conditions, foggy))
     np.testing.assert_array_equal(clear.solids.capsules, misty.solids.capsules)
@@ -70,7 +70,7 @@ def test_changing_the_light_moves_no_tree():
     ],
 )
 def test_the_limits_of_each_condition_build(extremes):
-    forest = build_forest(0, replace(draw_conditions(0, "hard"), **extremes))
+    forest = build_forest(0, replace(Conditions.drawn(0, "hard"), **extremes))
     frame = photograph(forest.world, Camera(), np.array([0, 0, -1.5]), np.eye(3), truth=True)
     assert frame.image.std() > 2
     assert (frame.classes == TRAIL).any()

@@ -15,7 +15,7 @@ from envs.sim.render.renderer import Renderer
 from envs.sim.render.scene import Model
 from envs.sim.stage import Stage
 from envs.sim.world import WHITE, upright
-from envs.worlds.forest import build_forest, draw_conditions
+from envs.worlds.forest import Conditions, build_forest
 from tests.worlds import GRASS, panel, plain
 
 LEVEL, DOWN = np.eye(3), from_angles(0, -np.pi / 2, 0)
@@ -141,7 +141,7 @@ def test_boxes_follow_a_moving_object_and_say_how_much_shows():
         ).boxes
 
     half_hidden = boxes()
-    assert (half_hidden.xyxy.tolist(), half_hidden.visible.tolist()) == ([[80, 40, 100, 60]], [0.5])
+    assert (half_hidden.xyxy.tolist(), half_hidden.visible.tolist()) == ([[80, 40, 120, 60]], [0.5])
     stage.move(np.array([1]), upright(np.array([[10, -5, -5]])))
     assert (boxes().xyxy.tolist(), boxes().visible.tolist()) == ([[30, 40, 70, 60]], [1.0])
     assert stage.world.scene.geometry.instances.pose[0, 1, 3] == 0
@@ -161,7 +161,7 @@ def test_foliage_keeps_its_cover_at_a_distance():
 
 @pytest.fixture(scope="module")
 def forest():
-    return build_forest(1_000_002, draw_conditions(1_000_002, "standard"))
+    return build_forest(1_000_002, Conditions.drawn(1_000_002, "standard"))
 
 
 def on_trail(forest, along):

@@ -65,7 +65,14 @@ def test_a_run_holds_what_the_format_promises(quick):
 def test_two_workers_interrupted_and_resumed_give_the_same_bytes(quick, tmp_path):
     command, folder = [*MODULE, "--quick", "--workers", "2"], tmp_path / "results/runs/forest_trail"
     process = subprocess.Popen(
-        command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE, text=True
+        command,
+        cwd=tmp_path,
+        start_new_session=True,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
     )
     while not (finished := list(folder.glob("episodes/[!.]*"))):
         assert process.poll() is None

@@ -10,16 +10,18 @@ from perception.trail.data import read_trail_set
 from perception.trail.designs import DESIGNS
 from perception.trail.features import FEATURES
 from perception.trail.model import OnnxTrailModel
+from perception.training.job import Job
 from perception.training.loop import fit
-from perception.training.trail import TrailTask, Trainer, build
-from scenarios.forest_trail.dataset import render_dataset
+from perception.training.trail import TrailTask, build, train
+from scenarios.forest_trail.scenario import SCENARIO
 from scenarios.harness.terminal import progress
+from scenarios.harness.training import render_dataset
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("views")
-    render_dataset(folder, worlds=2, images=12, workers=1)
+    render_dataset(SCENARIO, folder, worlds=2, images=12, workers=1)
     return folder
 
 
@@ -91,7 +93,7 @@ def test_onnx_gives_what_torch_gave(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "perception.training.trail.build", lambda *a: built.append(build(*a)) or built[-1]
     )
-    Trainer(DESIGNS["2cdnn"], tmp_path, progress, steps=2).train(data, tmp_path / "m.onnx", {})
+    train(DESIGNS["2cdnn"], Job(tmp_path, progress, steps=2), data, tmp_path / "m.onnx", {})
     image = read_image(data.paths[0])
     columns = OnnxTrailModel(tmp_path / "m.onnx")(image).columns
     for network, (feature, found) in zip(built, columns.items(), strict=True):

@@ -14,7 +14,7 @@ GRASS = 9
 
 def plain(furnish=None, to_sun=(0, 0, -1), sunlight=1.0, z=None, **weather):
     """Grey ground, 128 m square about the origin, and level unless `z` is given."""
-    builder = WorldBuilder()
+    builder = WorldBuilder(["grass"] * 10)
     terrain = Terrain(np.zeros((65, 65)) if z is None else z, np.array([-64.0, -64.0]), 2.0)
     if furnish:
         furnish(builder)
@@ -31,7 +31,7 @@ def plain(furnish=None, to_sun=(0, 0, -1), sunlight=1.0, z=None, **weather):
     colours = np.float32([[sunlight] * 3, [0.25] * 3, [0] * 3])
     sun = np.float32(to_sun / np.linalg.norm(to_sun))
     light = Light(sun, colours, 0.0, np.full((4, 4), -1, np.int32), 1.0)
-    return builder.build(terrain, ground, light, Weather(**weather), ["grass"] * 10, 500.0)
+    return builder.build(terrain, ground, light, Weather(**weather), 500.0)
 
 
 def panel(builder, centre, across, up, label=1, capsules=None):

@@ -27,7 +27,7 @@ from envs.airsim.structs import (
     YawMode,
 )
 from envs.airsim.transport import RefusedError
-from envs.backend import Camera, Frame, Readings, Truth
+from envs.backend import Actor, Camera, Frame, Objects, Readings, Truth
 from envs.scene_file import SceneFile
 
 FREE_HEADING = 0  # the drivetrain that leaves yaw to us
@@ -82,7 +82,7 @@ class AirSimBackend:
             for label, name in enumerate(class_names)
             if name in scene.classes
         }
-        segmenter = Segmenter(client, classes)
+        self._segmenter = segmenter = Segmenter(client, classes)
         self._cameras = [
             RemoteCamera(client, name, scene.camera, origin, segmenter)
             for name, origin in zip(self.names, self.origins, strict=True)
@@ -175,6 +175,13 @@ class AirSimBackend:
             self._run("simContinueForTime", seconds / pieces)
         self._collided |= [self._has_new_collision(vehicle) for vehicle in range(len(self.names))]
 
+    def move(self, actors: Sequence[Actor], poses: np.ndarray) -> None:
+        for actor, pose in zip(actors, poses, strict=True):
+            if not self.client.call(
+                "simSetObjectPose", actor.name, Pose.of(pose[:, 3], pose[:, :3]), True
+            ):
+                raise ValueError(f"AirSim has no movable object {actor.name!r}, as the scene says")
+
     def capture(
         self, vehicle: int, camera: Camera, truth: bool = False, boxes_of: Sequence[int] = ()
     ) -> Frame:
@@ -191,6 +198,16 @@ class AirSimBackend:
                 self._run("simContinueForFrames", 1)
         raise ValueError(
             f"AirSim's camera stays at {frame.position.round(1)}, not {expected.round(1)}"
+        )
+
+    def locate(self, labels: Sequence[int]) -> Objects:
+        names, segmenter = self._segmenter.meshes(labels), self._segmenter
+        poses = [self.client.call("simGetObjectPose", name, gives=Pose) for name in names]
+        return Objects(
+            names,
+            np.array([segmenter.number_of(name) for name in names], int),
+            np.array([segmenter.label_of(name) for name in names], int),
+            np.array([pose.position.array() for pose in poses]).reshape(-1, 3),
         )
 
     def _read(self, vehicle: int) -> list[np.ndarray]:

@@ -25,7 +25,7 @@ def _codes(image: np.ndarray) -> np.ndarray:
 def _margin(image: np.ndarray, camera: Camera) -> int:
     """The rows to cut from the top, and from the bottom, to give an image the camera's shape."""
     height, width = image.shape[:2]
-    spare = height - camera.height * width / camera.width
+    spare = height - camera.height / camera.stretch * width / camera.width
     if spare < -1:
         raise ValueError(
             f"AirSim's images are {width}×{height}, too low for a {camera.width}×{camera.height} "
@@ -48,6 +48,7 @@ class Segmenter:
         self.client = client
         self.classes = classes
         self.colours = dict[int, int]()
+        self._numbers: dict[str, int] = {}
 
     def _paint(self, wildcard: str, label: int) -> None:
         self.client.call("simSetSegmentationObjectID", _as_regex(wildcard), label, True)
@@ -78,6 +79,16 @@ class Segmenter:
             labels[codes == colour] = label
         return labels
 
+    def meshes(self, labels: Sequence[int]) -> list[str]:
+        patterns = (_as_regex(each) for label in labels for each in self.classes.get(label, ()))
+        lists = (
+            self.client.call("simListSceneObjects", each, gives=list[str]) for each in patterns
+        )
+        return sorted({name for names in lists for name in names})
+
+    def number_of(self, mesh: str) -> int:
+        return self._numbers.setdefault(mesh, len(self._numbers) + 1)
+
     def label_of(self, mesh: str) -> int:
         matches = (
             k
@@ -99,7 +110,6 @@ class RemoteCamera:
             raise ValueError(f"the vehicle {vehicle!r} has no camera {name!r}: {error}") from error
         self._mount: Pose | None = None
         self._filtered: Sequence[int] | None = None
-        self._numbers: dict[str, int] = {}
 
     def _aim(self, camera: Camera, rotation: np.ndarray) -> None:
         if any(camera.distortion) or camera.exposure_ev:
@@ -124,9 +134,7 @@ class RemoteCamera:
         ).reshape(-1, 2)
         corners = (corners - [0, _margin(image, camera)]) * (camera.width / image.shape[1])
         return Boxes(
-            instance=np.array(
-                [self._numbers.setdefault(d.name, len(self._numbers) + 1) for d in found], int
-            ),
+            instance=np.array([self.segmenter.number_of(d.name) for d in found], int),
             label=np.array([self.segmenter.label_of(d.name) for d in found], int),
             xyxy=corners.clip(0, [camera.width, camera.height]).reshape(-1, 4),
             visible=np.full(len(found), np.nan),

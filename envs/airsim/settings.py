@@ -218,7 +218,9 @@ def settings_for(
 ) -> bytes:
     """The `settings.json` that gives a scenario its camera and its sensors."""
     types = (0, 1, 5)  # colour, depth and segmentation
-    size = {"Width": camera.width, "Height": camera.height, "FOV_Degrees": camera.fov_deg}
+    grown = max(camera.stretch, 1)  # AirSim's pixels are square
+    width, height = round(camera.width * grown), round(camera.height * grown / camera.stretch)
+    size = {"Width": width, "Height": height, "FOV_Degrees": camera.fov_deg}
     sensors = {
         "imu": Sensor(sensor_type=IMU, enabled=True),
         "gps": Sensor(sensor_type=GPS, enabled=True),

@@ -1,6 +1,6 @@
 """From light to an image: lens, exposure, sensor and weather on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ def lens_of(camera: Camera) -> Lens:
     again = cv2.projectPoints(
         cv2.convertPointsToHomogeneous(rays), still, still, matrix, distortion
     )
-    source = rays.reshape(camera.height, camera.width, 2) * matrix[0, 0]
+    source = rays.reshape(camera.height, camera.width, 2) * matrix.diagonal()[:2]
     half = np.ceil(np.abs(source).max(axis=(0, 1)))
     if (
         not np.abs(again[0] - pixels).max() < 0.1
@@ -146,14 +146,23 @@ def with_precipitation(image: np.ndarray, weather: Weather, seed: int) -> np.nda
 
 
 def find_boxes(
-    world: World, geometry: Geometry, view: View, mask: np.ndarray, labels: Sequence[int]
-) -> np.ndarray:
-    """Rows of instance, label and visible share, from an undistorted instance mask."""
-    numbers, pixels = np.unique(mask[mask > 0], return_counts=True)
-    label = geometry.instances.look[numbers - 1, 3]
-    wanted = np.isin(label, labels)
-    whole = world.renderer.unhidden_pixels(view, geometry, numbers[wanted] - 1)
-    return np.column_stack([numbers[wanted], label[wanted], pixels[wanted] / whole])
+    silhouettes: Iterable[tuple[int, np.ndarray]], geometry: Geometry, instances: np.ndarray
+) -> Boxes:
+    rows = []
+    for number, alone in silhouettes:
+        left, top, width, height = cv2.boundingRect(alone)
+        window = np.s_[top : top + height, left : left + width]
+        if width:
+            share = np.count_nonzero(instances[window] == number) / np.count_nonzero(alone[window])
+            rows.append([number, left, top, left + width, top + height, share])
+    found = np.reshape(rows, (-1, 6))
+    numbers = found[:, 0].astype(int)
+    return Boxes(
+        numbers,
+        geometry.instances.look[numbers - 1, 3].astype(int),
+        found[:, 1:5].astype(int),
+        found[:, 5],
+    )
 
 
 def pixel_boxes(mask: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -200,7 +209,7 @@ def photograph(
 
     image = through_lens(develop(picture.radiance, view.width, camera, seed), cv2.INTER_LINEAR)
     if turn_rate is not None:
-        sweep_px = lens.matrix[0, 0] * camera.shutter_s
+        sweep_px = lens.matrix.diagonal()[:2] * camera.shutter_s
         image = smeared(image, np.array([-turn_rate[2], turn_rate[1]]) * sweep_px)
     image = with_precipitation(image, world.weather, seed)
     if not truth and not boxes_of:
@@ -208,9 +217,9 @@ def photograph(
     instances = through_lens(picture.instances.view(np.float32)).view(np.int32)
     boxes = None
     if boxes_of:
-        found = find_boxes(world, geometry, view, picture.instances[:, : view.width], boxes_of)
-        numbers, labels, visible = found[np.isin(found[:, 0], instances)].T
-        numbers = numbers.astype(int)
-        boxes = Boxes(numbers, labels.astype(int), pixel_boxes(instances, numbers), visible)
+        alone = world.renderer.silhouettes(view, geometry, boxes_of)
+        boxes = find_boxes(
+            ((number, through_lens(mask)) for number, mask in alone), geometry, instances
+        )
     depth, classes = through_lens(picture.depth), through_lens(picture.classes)
     return Frame(image, position, rotation, depth, classes, instances, boxes)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from envs import rotations
-from envs.backend import Camera, Frame, Readings, Truth
+from envs.backend import Actor, Camera, Frame, Objects, Readings, Truth
 from envs.sim.bodies import car_body, quadrotor_body
 from envs.sim.camera import photograph
 from envs.sim.car import Chassis, advance_cars
@@ -19,7 +19,7 @@ from envs.sim.render.scene import Geometry
 from envs.sim.sensors import SensorNoise, read_sensors
 from envs.sim.stage import Stage
 from envs.sim.threads import spread_over, thread_count
-from envs.sim.world import World
+from envs.sim.world import World, object_name, object_number
 
 QUADROTOR = Airframe()
 VEHICLES_A_THREAD = 64  # fewer are not worth waking it for
@@ -95,6 +95,9 @@ class EmbeddedBackend:
             outside = Disturbance((north, east, down), float(weather.gust_mps), self.force)
             advance_quadrotors(fleet, self.design, solids, outside, seconds)
 
+    def move(self, actors: Sequence[Actor], poses: np.ndarray) -> None:
+        self.stage.move(np.array([object_number(actor.name) for actor in actors], int), poses)
+
     def seen_by(self, vehicle: int | None) -> Geometry:
         """The world with the vehicles in it, but for the one whose camera sits inside it."""
         state, geometry = self.fleet, self.stage.geometry
@@ -124,6 +127,20 @@ class EmbeddedBackend:
             geometry=self.seen_by(vehicle),
             truth=truth,
             boxes_of=boxes_of,
+        )
+
+    def locate(self, labels: Sequence[int]) -> Objects:
+        instances = self.stage.geometry.instances
+        found = np.flatnonzero(np.isin(instances.look[:, 3], labels))
+        names = [
+            object_name(self.stage.models[instances.model[index]].name, int(index) + 1)
+            for index in found
+        ]
+        return Objects(
+            names,
+            found + 1,
+            instances.look[found, 3].astype(int),
+            instances.pose[found, :, 3].astype(float),
         )
 
     def sense(self) -> Readings:

@@ -1,14 +1,17 @@
 """A world as the simulator takes it, and the means to put one together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from envs.backend import Actor
 from envs.sim.collisions import Solids, Terrain, build_solids
 from envs.sim.render.atlas import build_atlas
+from envs.sim.render.mesh import Mesh
 from envs.sim.render.renderer import Renderer
 from envs.sim.render.scene import (
     GROUND,
@@ -23,7 +26,7 @@ from envs.sim.render.scene import (
 )
 
 TEXTURE_SIZE = 256
-WHITE = 0  # every world's first texture
+WHITE, SWATCHES = 0, 1  # every world's first textures
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,25 @@ def object_name(kind: str, number: int | str) -> str:
     return f"{kind.replace(' ', '_')}_{number}"
 
 
+def object_number(name: str) -> int:
+    return int(name.rpartition("_")[2])
+
+
+def _swatches() -> np.ndarray:
+    """A texel for each of 32 reds, 64 greens and 32 blues."""
+    index = np.arange(TEXTURE_SIZE**2).reshape(TEXTURE_SIZE, TEXTURE_SIZE)
+    channels = (index >> 11) * 8 + 4, (index >> 5 & 63) * 4 + 2, (index & 31) * 8 + 4
+    return np.dstack([*channels, np.full_like(index, 255)]).astype(np.uint8)
+
+
+def painted(mesh: Mesh, rgb: ArrayLike) -> Mesh:
+    """Triangles in one plain colour, or in one each, which costs no texture of their own."""
+    red, green, blue = np.clip(np.broadcast_to(rgb, (len(mesh), 3)), 0, 255).astype(int).T
+    row, column = np.divmod(red >> 3 << 11 | green >> 2 << 5 | blue >> 3, TEXTURE_SIZE)
+    uv = (np.column_stack([column, row]) + 0.5) / TEXTURE_SIZE
+    return replace(mesh, uv=uv[:, None].repeat(3, axis=1), texture=np.full(len(mesh), SWATCHES))
+
+
 def upright(positions: np.ndarray, yaw: ArrayLike = 0.0, size: ArrayLike = 1.0) -> np.ndarray:
     """(n, 3, 4) poses that scale, turn about the vertical, and move."""
     poses = np.zeros((len(positions), 3, 4), np.float32)
@@ -94,8 +116,9 @@ def instances_of(
 
 
 class WorldBuilder:
-    def __init__(self) -> None:
-        self.textures = [np.full((TEXTURE_SIZE, TEXTURE_SIZE, 4), 255, np.uint8)]
+    def __init__(self, class_names: Sequence[str]) -> None:
+        self.class_names = class_names
+        self.textures = [np.full((TEXTURE_SIZE, TEXTURE_SIZE, 4), 255, np.uint8), _swatches()]
         self.models: list[Model] = []
         self._placed: list[tuple[np.ndarray, ...]] = []
         self._capsules: list[np.ndarray] = [np.empty((0, 7))]
@@ -112,7 +135,7 @@ class WorldBuilder:
         poses: np.ndarray,
         tint: ArrayLike = 1.0,
         ambient: ArrayLike = 1.0,
-        moves: bool = False,
+        moves: np.ndarray | bool = False,
     ) -> np.ndarray:
         """Add copies of a model, and return their numbers in the instance mask."""
         count = len(poses)
@@ -126,13 +149,23 @@ class WorldBuilder:
             self._owners.append(np.repeat(numbers, len(model.capsules)))
         return numbers
 
+    def actor(self, model: Model) -> Actor:
+        """Add one that shows only once it has been moved."""
+        (number,) = self.place(model, np.zeros((1, 3, 4)), moves=True)
+        return self.describe(model, number)
+
+    def describe(self, model: Model, number: int, course: Any = None) -> Actor:
+        points = model.levels[0][0].corners.reshape(-1, 3)
+        length, width, height = np.ptp(points, axis=0).round(2).tolist()
+        name = object_name(model.name, number)
+        return Actor(name, self.class_names[model.label], (length, width, height), course)
+
     def build(
         self,
         terrain: Terrain,
         ground: Ground,
         light: Light,
         weather: Weather,
-        class_names: Sequence[str],
         view_m: float,
     ) -> World:
         *columns, moves = (np.concatenate(column) for column in zip(*self._placed, strict=True))
@@ -143,4 +176,4 @@ class WorldBuilder:
         scene = Scene(self.models, Geometry(models, instances, cells, atlas), ground, light, view_m)
         owners = np.concatenate(self._owners)
         solids = build_solids(terrain, np.concatenate(self._capsules), owners, moves[owners - 1])
-        return World(scene, solids, weather, class_names)
+        return World(scene, solids, weather, self.class_names)

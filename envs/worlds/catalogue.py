@@ -2,38 +2,56 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from envs.field_settings import RoadSettings
 from envs.forest_settings import TrailSettings
+from envs.patrol_settings import PatrolSettings
 from envs.route import Route
-from envs.scene_file import Generated
-from envs.settings import checked
+from envs.scene_file import Generated, SceneFile, write_scene
+from envs.settings import TaskSettings, checked
 from envs.sim.world import World
+from envs.worlds.district import build_district
+from envs.worlds.field import build_field
 from envs.worlds.forest import build_forest
+
+# A builder takes a seed and conditions. What it returns has a world and a route, and may have any
+# of a scene file's other truths.
+WORLDS: dict[str, tuple[type[TaskSettings], Callable[[int, Any], Any]]] = {
+    "forest": (TrailSettings, build_forest),
+    "field": (RoadSettings, build_field),
+    "district": (PatrolSettings, build_district),
+}
 
 
 @dataclass(frozen=True)
 class Built:
     world: World
     route: Route
-    recipe: Generated
+    truth: SceneFile
 
-
-def _forest(seed: int, suite: str, fixed: Mapping[str, Any]) -> Built:
-    conditions = checked(TrailSettings, {"suite": suite, "forest": fixed}).conditions(seed)
-    forest = build_forest(seed, conditions)
-    return Built(
-        forest.world, forest.route, Generated("forest", seed, msgspec.to_builtins(conditions))
-    )
-
-
-WORLDS: dict[str, Callable[[int, str, Mapping[str, Any]], Built]] = {"forest": _forest}
+    def write_scene(self, path: Path) -> None:
+        write_scene(path, self.route, self.truth)
 
 
 def build_world(name: str, seed: int, suite: str, fixed: Mapping[str, Any]) -> Built:
     """`fixed` holds conditions, in place of those that the suite draws."""
     if name not in WORLDS:
         raise ValueError(f"there is no world {name!r}; there are: {', '.join(WORLDS)}")
-    return WORLDS[name](seed, suite, fixed)
+    settings, build = WORLDS[name]
+    conditions = checked(settings, {"suite": suite, name: fixed}).conditions(seed)
+    made = build(seed, conditions)
+    truth = SceneFile(
+        route_height_m=0.0,
+        classes=made.world.mesh_patterns,
+        world=Generated(name, seed, msgspec.to_builtins(conditions)),
+        **{
+            key: getattr(made, key)
+            for key in ("actors", "landmarks", "patrol_area")
+            if hasattr(made, key)
+        },
+    )
+    return Built(made.world, made.route, truth)

@@ -25,6 +25,10 @@ def shades(rng: Generator, base: np.ndarray, count: int, spread: float = 0.18) -
     return (palette[rng.integers(len(palette), size=count)] * 0.94 + sheen) * np.exp(brightness)
 
 
+def as_bytes(share: np.ndarray) -> np.ndarray:
+    return (np.clip(share, 0, 1) * 255).astype(np.uint8)
+
+
 def opaque(rgb: np.ndarray, alpha: ArrayLike = 255) -> np.ndarray:
     """An RGBA uint8 image from floats."""
     image = np.empty((*rgb.shape[:2], 4), np.uint8)

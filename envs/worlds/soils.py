@@ -1,5 +1,6 @@
 """Tiling textures for the ground. Alpha holds relief: what stands proud shows first in a blend."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -62,3 +63,19 @@ def trodden(rng: Generator, soil: np.ndarray, leaves: np.ndarray, stone: np.ndar
     strew(rng, image, LEAF, min(rng.lognormal(3.2, 1), 130), 0.075, 1.9, (leaves + soil) / 2 * 1.2)
     strew(rng, image, ROD, rng.uniform(0.3, 3), 0.25, 22, soil * 1.1, 0.3)
     return image
+
+
+def concrete(rng: Generator, base: np.ndarray, cracks: int = 9) -> np.ndarray:
+    image = earth(rng, base, rng.uniform(0.03, 0.07))
+    strew(rng, image, PEBBLE, 240, 0.018, 1.3, base * 0.95, 0.12)
+    for start in rng.uniform(0, SIZE, (cracks, 2)):
+        heading = rng.uniform(0, 7) + rng.normal(0, 0.6, 22)
+        crack = start + 6 * np.column_stack([np.cos(heading), np.sin(heading)]).cumsum(axis=0)
+        cv2.polylines(image, [crack.astype(np.int32)], False, [*(base * 0.66).tolist(), 60])
+    return image
+
+
+def water(rng: Generator, base: np.ndarray, size: int) -> np.ndarray:
+    """Ripples that mirror a pale sky."""
+    ripples = noise(rng, (size, size), (10, 40), 3, 0.7) + noise(rng, (size, size), 110, 2)
+    return opaque(base + (np.array([150, 165, 178]) - base) * (0.35 + 0.09 * ripples[..., None]))

@@ -44,7 +44,7 @@ class Residual(nn.Module):
         return result
 
 
-def _residual_layers(
+def residual_layers(
     width: int, normalise: bool, activation: Callable[[], nn.Module]
 ) -> list[nn.Module]:
     widths = [width] + [width * 2**stage for stage in range(4) for _ in range(2)]
@@ -56,7 +56,7 @@ def _eighteen_layers(
     width: int, normalise: bool, activation: Callable[[], nn.Module], outputs: int
 ) -> nn.Module:
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8 * width, outputs)]
-    return nn.Sequential(*_residual_layers(width, normalise, activation), *head)
+    return nn.Sequential(*residual_layers(width, normalise, activation), *head)
 
 
 def _with_dense_head(

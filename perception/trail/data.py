@@ -7,14 +7,12 @@ import csv
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
+from perception.datasets import VALIDATION_EVERY, Split
 from perception.images import encode_image, images_in
 from perception.trail.estimates import LINE_M
-
-Split = Literal["train", "validation", "test", "all"]
 
 CAMERAS = ("rc", "sc", "lc")  # by turn: the camera that looks right calls for a left turn
 TRUTH_COLUMNS = ("offset_m", *(f"line_at_{metres:g}_m" for metres in LINE_M))
@@ -24,7 +22,6 @@ IDSIA_SPLITS = {
     "test": {"003", "008", "010"},
 }
 IDSIA_UNLABELLED = {"013", "014"}
-VALIDATION_EVERY = 19  # prime, so that it falls in step with no cycle of conditions
 
 
 @dataclass(frozen=True)

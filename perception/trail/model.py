@@ -14,9 +14,10 @@ SHIPPED_MODELS = {name: SHIPPED / f"forest_{name}.onnx" for name in ("2cdnn", "b
 class OnnxTrailModel:
     def __init__(self, path: Path) -> None:
         self.network = OnnxModel(path, FEATURES)
+        self.about = self.network.about
 
     def __call__(self, image: np.ndarray) -> Estimate:
-        outputs, about = self.network(image), self.network.about
+        outputs, about = list(map(np.ravel, self.network(image))), self.network.about
         if about.get("output") == "line":
             return from_line(outputs[0])
         if about and len(outputs) > 1:

@@ -9,9 +9,10 @@ from typing import Any
 
 import onnx
 import torch
+from onnxscript.optimizer import remove_unused_nodes
 from torch import nn
 
-from perception.onnx_model import METADATA_KEY
+from perception.onnx_model import METADATA_KEY, OnnxModel
 
 
 def export_onnx(
@@ -21,7 +22,13 @@ def export_onnx(
     size: tuple[int, int],
     path: Path,
     about: dict[str, Any],
+    side_step: int | None = None,
 ) -> None:
+    """With `side_step`, the graph takes any sides that are multiples of it."""
+    shapes = None
+    if side_step:
+        sides = (side_step * torch.export.Dim(name, min=4, max=256) for name in ("rows", "columns"))
+        shapes = [dict(enumerate(sides, 2))]
     examples = tuple(torch.rand(1, 3, size[1], size[0]) for _ in inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -31,9 +38,12 @@ def export_onnx(
             input_names=inputs,
             output_names=outputs,
             dynamo=True,
+            dynamic_shapes=shapes,
             verbose=False,
+            optimize=False,  # keeps the weights as they are, for `load_exported`
         )
     assert program is not None
+    remove_unused_nodes(program.model)
     model = program.model_proto
     # The exporter notes stack traces, which would carry this machine's paths to other people.
     graph = model.graph
@@ -51,3 +61,16 @@ def export_onnx(
     draft = path.with_name(f".unfinished-{path.name}")
     draft.write_bytes(model.SerializeToString())
     draft.replace(path)
+
+
+def load_exported(network: nn.Module, path: Path) -> None:
+    """Give a network the weights of a file that `export_onnx` wrote from one like it."""
+    OnnxModel(path)  # it names what is wrong with a file that is no model
+    graph = onnx.load(path, load_external_data=False).graph
+    stored = {each.name: each for each in graph.initializer}
+    for name, values in network.state_dict().items():
+        if name.endswith("num_batches_tracked"):
+            continue
+        if name not in stored or tuple(stored[name].dims) != values.shape:
+            raise ValueError(f"{path} is not this network in this profile: it has no {name} to fit")
+        values.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))

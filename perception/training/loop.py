@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -28,7 +28,8 @@ class Task(Protocol):
     def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor]:
         """Augmented inputs, and their targets."""
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor: ...
+    def loss(self, outputs: Any, targets: Tensor) -> Tensor:
+        """The outputs may be in bfloat16."""
 
     def validate(self, predict: Callable[[Tensor], Tensor]) -> dict[str, float]: ...
 
@@ -50,7 +51,15 @@ def learning_rate(recipe: Recipe, step: int) -> float:
 def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimiser == "nesterov":
         return torch.optim.SGD(network.parameters(), momentum=0.9, nesterov=True)
+    if recipe.optimiser == "momentum":
+        return torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=5e-4)
     return torch.optim.AdamW(network.parameters(), weight_decay=0.03, foreach=True)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _save(
@@ -102,7 +111,9 @@ def fit(
         for group in optimiser.param_groups:
             group["lr"] = learning_rate(recipe, step - 1)
         optimiser.zero_grad()
-        loss = task.loss(network.train()(inputs.to(device)), targets.to(device))
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            outputs = network.train()(inputs.to(device))
+        loss = task.loss(outputs, targets.to(device))
         if not loss.isfinite():
             raise ValueError(f"training diverged at step {step}: the loss is {loss.item()}")
         loss.backward()  # type: ignore[no-untyped-call]

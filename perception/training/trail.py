@@ -1,8 +1,6 @@
 """Train trail networks on a folder of labelled views."""
 
-import hashlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,20 +14,18 @@ from torch.nn import functional
 
 from perception.images import read_image, resized
 from perception.networks import trail as networks
-from perception.onnx_model import FORMAT
 from perception.trail.data import TrailSet
 from perception.trail.designs import Design
 from perception.trail.estimates import BIN_CENTRES, strongest_peaks
 from perception.trail.features import FEATURES
+from perception.training.augment import as_batch, recoloured, spread_over
 from perception.training.export import export_onnx
-from perception.training.loop import fit
-from perception.training.recipe import Profile, Recipe
+from perception.training.job import Job, fingerprint
+from perception.training.recipe import Profile
 
 VALIDATION_IMAGES = 1500
 OFF_CENTRE_M = 0.3  # where TrailNet's offset classes meet
 LINE_BLUR = 0.025  # of a target across the image, so that neighbouring bins share it
-
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
 def warped(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
@@ -43,15 +39,6 @@ def warped(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(image, warp, size, None, sampling, cv2.BORDER_REFLECT)
 
 
-def recoloured(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
-    """As another camera might show it."""
-    saturation = rng.uniform(0.5, 1.35)
-    colours = saturation * np.eye(3) + (1 - saturation) / 3
-    colours *= np.exp(rng.normal(0, 0.05, (3, 1)) + rng.normal(0, 0.15))
-    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18))
-    return cv2.LUT(cv2.transform(image, colours), curve.astype(np.uint8))
-
-
 @dataclass(frozen=True)
 class TrailTask:
     """Targets are rows of the turn, then the truth. Warps would move the line off its label."""
@@ -63,8 +50,7 @@ class TrailTask:
     finds_line: bool
 
     def _tensor(self, images: list[np.ndarray]) -> Tensor:
-        stacked = np.stack([FEATURES[self.feature](image) for image in images])
-        return torch.from_numpy(stacked).permute(0, 3, 1, 2) / 255
+        return as_batch([FEATURES[self.feature](image) for image in images])
 
     def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor]:
         data = self.training
@@ -78,6 +64,7 @@ class TrailTask:
         return self._tensor(images), torch.from_numpy(targets).float()
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        outputs = outputs.float()
         if self.finds_line:
             apart = outputs.new_tensor(BIN_CENTRES) - targets[:, 2:, None].clamp(-1, 1)
             wanted = (-((apart / LINE_BLUR) ** 2) / 2).softmax(-1)
@@ -92,7 +79,7 @@ class TrailTask:
 
     def validate(self, predict: Callable[[Tensor], Tensor]) -> dict[str, float]:
         data = self.validation
-        chosen = np.unique(np.linspace(0, len(data) - 1, VALIDATION_IMAGES).astype(int))
+        chosen = spread_over(len(data), VALIDATION_IMAGES)
         outputs = np.concatenate([
             predict(self._tensor([resized(read_image(data.paths[i]), self.size) for i in some]))
             for some in np.array_split(chosen, -(-len(chosen) // 64))
@@ -114,59 +101,44 @@ def build(design: Design, profile: Profile, seed: int) -> nn.Module:
     return network
 
 
-def _checkpoint_name(
-    network: str, feature: str, profile: Profile, recipe: Recipe, data: TrailSet
-) -> str:
-    files = [(str(path.absolute()), path.stat().st_size) for path in data.paths]
-    digest = hashlib.sha256(msgspec.json.encode([profile, recipe, files]) + data.truth.tobytes())
-    return f"{network}-{feature}-{digest.hexdigest()[:16]}.safetensors"
-
-
-@dataclass(frozen=True)
-class Trainer:
-    design: Design
-    checkpoints: Path
-    progress: Progress
-    profile: Profile = "compact"
-    steps: int | None = None
-    seed: int = 0
-
-    def train(self, data: TrailSet, out: Path, about: dict[str, Any]) -> dict[str, Any]:
-        """Train, or finish training, and write `out`. Returns the metadata that it holds."""
-        design = self.design
-        training = data.split("train")
-        validation = data.split("validation")
-        if len(set(training.turns)) < 3 or not len(validation):
-            raise ValueError(
-                "training needs images from all three cameras, lc, sc and rc, and some to spare"
-            )
-        if design.finds_line and np.isnan(data.truth).any():
-            raise ValueError(
-                "this network learns the centre line, which only `skyloop dataset` records"
-            )
-        size = design.size(self.profile)
-        recipe = design.recipe(self.profile, len(training), self.steps, self.seed)
-        trained, logs = [], {}
-        for feature in design.inputs:
-            trained.append(build(design, self.profile, self.seed))
-            task = TrailTask(training, validation, feature, size, design.finds_line)
-            name = _checkpoint_name(design.network, feature, self.profile, recipe, data)
-            with self.progress(f"Training {design.network} on {feature}", recipe.steps) as update:
-                logs[feature] = fit(trained[-1], task, recipe, self.checkpoints / name, update)
-        about = about | {
-            "format": FORMAT,
-            "output": "line" if design.finds_line else "turns",
-            "network": design.network,
-            "profile": self.profile,
-            "recipe": msgspec.to_builtins(recipe),
-            "training_images": len(training),
-            "log": logs,
-        }
-        whole = (
-            nn.Sequential(*trained, nn.Softmax(-1))
-            if design.finds_line
-            else networks.Probabilities(trained)
+def train(
+    design: Design, job: Job, data: TrailSet, out: Path, about: dict[str, Any]
+) -> dict[str, Any]:
+    """Train, or finish training, and write `out`. Returns the metadata that it holds."""
+    training = data.split("train")
+    validation = data.split("validation")
+    if job.init:
+        raise ValueError("the trail networks train from scratch, so they take no --init")
+    if len(set(training.turns)) < 3 or not len(validation):
+        raise ValueError(
+            "training needs images from all three cameras, lc, sc and rc, and some to spare"
         )
-        columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
-        export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
-        return about
+    if design.finds_line and np.isnan(data.truth).any():
+        raise ValueError(
+            "this network learns the centre line, which only `skyloop dataset` records"
+        )
+    size = design.size(job.profile)
+    recipe = design.recipe(job.profile, len(training), job.steps, job.seed)
+    identity = fingerprint(data.paths), data.truth.tobytes()
+    trained, logs = [], {}
+    for feature in design.inputs:
+        trained.append(build(design, job.profile, job.seed))
+        task = TrailTask(training, validation, feature, size, design.finds_line)
+        logs[feature] = job.fit(
+            f"{design.network} on {feature}", trained[-1], task, recipe, identity
+        )
+    about = about | {
+        "output": "line" if design.finds_line else "turns",
+        "network": design.network,
+        "recipe": msgspec.to_builtins(recipe),
+        "training_images": len(training),
+        "log": logs,
+    }
+    whole = (
+        nn.Sequential(*trained, nn.Softmax(-1))
+        if design.finds_line
+        else networks.Probabilities(trained)
+    )
+    columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
+    export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
+    return about

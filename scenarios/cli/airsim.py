@@ -9,7 +9,7 @@ from cyclopts import App, Parameter, validators
 
 from scenarios.cli import options
 
-WorldName = Annotated[str, Parameter(help="The world: forest.")]
+WorldName = Annotated[str, Parameter(help="The world: forest, field or district.")]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**31), help="Which world.")]
 Fixed = Annotated[
     list[str] | None,
@@ -82,7 +82,6 @@ def serve(
     from envs.airsim.server.clock import Clock
     from envs.airsim.server.network import Server
     from envs.airsim.server.simulation import Simulation
-    from envs.scene_file import write_scene
     from scenarios.harness.terminal import working
     from scenarios.harness.workers import budget_threads, cores
 
@@ -96,7 +95,7 @@ def serve(
         sim = Simulation(built.world, file, DIALECTS[dialect], seed, Clock(clock == "stepped"))
         sim.warm_up()
     if scene_out:
-        write_scene(scene_out, built.route, built.world.mesh_patterns, built.recipe)
+        built.write_scene(scene_out)
 
     def announce(port: int) -> None:
         vehicles = ", ".join(sim.vehicles)
@@ -132,7 +131,6 @@ def export(
 
     from envs.gltf import write_gltf
     from envs.route import SPACING_M
-    from envs.scene_file import write_scene
     from scenarios.harness.terminal import working
 
     out = out or Path(f"{world}-{seed}.glb")
@@ -141,7 +139,7 @@ def export(
     with working("Exporting"):
         built = _build(world, seed, suite, assignments)
         route = built.route
-        write_scene(out.with_suffix(".toml"), route, built.world.mesh_patterns, built.recipe)
+        built.write_scene(out.with_suffix(".toml"))
         along = np.arange(len(route.points)) * SPACING_M - route.start_m
         road = np.stack(
             [route.beside(along, share * route.width) for share in np.linspace(-0.5, 0.5, 5)],
@@ -172,8 +170,10 @@ def settings(
     from envs.airsim.settings import settings_for
     from scenarios.harness.scenario import find_scenario
 
-    chosen = options.gather_settings(find_scenario(name).settings, {}, config, None, assignments)
-    content = settings_for(chosen.camera, DIALECTS[dialect])
+    scenario = find_scenario(name)
+    chosen = options.gather_settings(scenario.settings, {}, config, None, assignments)
+    vehicles = getattr(chosen, "drones", 1)
+    content = settings_for(chosen.camera, DIALECTS[dialect], vehicles, scenario.airsim_mode)
     if out is None:
         print(content.decode(), end="")
         return

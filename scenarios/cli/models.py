@@ -20,12 +20,21 @@ def _open(name: str, source: str | None) -> tuple[Any, Any]:
     return scenario, scenario.load_model(system.source)
 
 
+def _source(data: Path | None, classes: Path | None, ignore: list[str] | None) -> Any:
+    from perception.datasets import Source
+
+    if (classes or ignore) and not data:
+        raise ValueError("--classes and --ignore describe a data set, so they need --data")
+    return data and Source(data, classes, tuple(ignore or ()))
+
+
 def predict(
     name: options.Name,
     images: list[Path],
     /,
     *,
     model: options.ModelSource = None,
+    out: Path | None = None,
     as_json: options.AsJson = False,
 ) -> int:
     """Run a model on your own photos, and print a line for each.
@@ -34,8 +43,10 @@ def predict(
     ----------
     images
         Image files, or folders of them.
+    out
+        A folder for a new PNG of each answer: the mask, or the photo with the answer drawn on it.
     """
-    from perception.images import images_in, read_image
+    from perception.images import encode_image, images_in, read_image
     from scenarios.harness.terminal import say
 
     scenario, loaded = _open(name, model)
@@ -52,7 +63,11 @@ def predict(
             )
             status = 2
             continue
-        answer, words = scenario.predict(loaded, image)
+        answer, words, picture = scenario.predict(loaded, image)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            with (out / f"{path.stem}.png").open("xb") as file:
+                file.write(encode_image(picture, ".png"))
         print(
             json.dumps({"image": str(path), **answer}) if as_json else f"{path}: {words}",
             flush=True,
@@ -81,8 +96,9 @@ def dataset(
         For each world.
     """
     from scenarios.harness.scenario import find_scenario
+    from scenarios.harness.training import render_dataset
 
-    find_scenario(name).dataset(out, worlds, images, workers)
+    render_dataset(find_scenario(name), out, worlds, images, workers)
     print(f"Data set: {out}")
 
 
@@ -92,6 +108,9 @@ def train(
     *,
     model: str | None = None,
     data: Path | None = None,
+    classes: options.ClassMap = None,
+    ignore: options.Ignored = None,
+    init: str | None = None,
     out: Path | None = None,
     profile: Literal["compact", "paper"] = "compact",
     steps: options.Count = None,
@@ -105,6 +124,8 @@ def train(
         The network's name. By default the paper's.
     data
         A data set's folder. By default one is rendered into the cache.
+    init
+        Start from these weights: a shipped model's name, or an ONNX file that this command wrote.
     out
         The file to write, which must not exist. By default MODEL.onnx.
     profile
@@ -114,14 +135,16 @@ def train(
     seed
         For the first weights, and the order of the images.
     """
+    from scenarios.harness import training
     from scenarios.harness.scenario import find_scenario
 
-    scenario = find_scenario(name)
-    model = model or next(iter(scenario.models))
+    scenario, source = find_scenario(name), _source(data, classes, ignore)
+    model = model or (init if init in scenario.designs else None) or next(iter(scenario.models))
     out = out or Path(f"{model}.onnx")
     if out.exists() or out.suffix.lower() != ".onnx":
         raise ValueError(f"--out must name a new .onnx file, and {out} does not")
-    about = scenario.train(model, data, out, profile, steps, seed)
+    job = training.job_for(scenario, profile, steps, seed, init)
+    about = training.train(scenario, model, job, source, out)
     for part, log in about["log"].items():
         scores = (
             f"{key} {value:.3f}" for key, value in log[-1].items() if key not in ("step", "loss")
@@ -136,6 +159,8 @@ def evaluate(
     *,
     model: options.ModelSource = None,
     data: Path | None = None,
+    classes: options.ClassMap = None,
+    ignore: options.Ignored = None,
     split: Literal["train", "validation", "test", "all"] | None = None,
     seeds: options.Seeds = None,
     suite: options.Suite = None,
@@ -150,7 +175,7 @@ def evaluate(
     data
         A data set's folder.
     split
-        Of that data. By default its test split if it has one, or else all of it.
+        Of that data. By default its test split, or else its validation split, or else all of it.
     """
     import msgspec
     from rich.console import Console
@@ -164,9 +189,10 @@ def evaluate(
         )
     if split and not data:
         raise ValueError("--split needs --data")
+    source = _source(data, classes, ignore)
     scenario, loaded = _open(name, model)
-    if data:
-        result, table = scenario.evaluate_folder(loaded, data, split)
+    if source:
+        result, table = scenario.evaluate_folder(loaded, source, split)
     else:
         settings = options.gather_settings(scenario.settings, {}, config, suite, assignments)
         worlds = parse_seeds(scenario.default_seeds if seeds is None else seeds)

@@ -21,6 +21,12 @@ Assignments = Annotated[
     list[str] | None, Parameter(name="--set", help="KEY=VALUE, over the file's. May be repeated.")
 ]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+ClassMap = Annotated[
+    Path | None, Parameter(help="A TOML file that maps the data's labels to the classes.")
+]
+Ignored = Annotated[
+    list[str] | None, Parameter(help="A label of the data to leave out. May be repeated.")
+]
 ModelSource = Annotated[
     str | None,
     Parameter(help="A shipped model's name, FILE.onnx or FILE.py:OBJECT. By default the paper's."),
@@ -35,7 +41,8 @@ def gather_settings(
     assignments: Sequence[str] | None,
 ) -> Any:
     from envs.settings import checked
-    from scenarios.harness.config import merged, parse_assignment, read_toml
+    from perception.toml_file import read_toml
+    from scenarios.harness.config import merged, parse_assignment
 
     layers = [base, read_toml(file) if file else {}, {"suite": suite} if suite else {}]
     return checked(kind, merged(layers + [parse_assignment(text) for text in assignments or ()]))

@@ -66,6 +66,7 @@ def run(
     from scenarios.harness.systems import resolve_systems
     from scenarios.harness.tables import to_terminal
     from scenarios.harness.terminal import say
+    from scenarios.harness.training import ablation_systems
 
     scenario = find_scenario(name)
     base = scenario.quick_settings if quick else {}
@@ -95,7 +96,7 @@ def run(
         scenario.load_agent(system, plan)  # a file that does not load stops us before any work
     if ablations:
         sources = {system.source for system in tested}
-        rows = [system for system in scenario.ablations(workers) if system.source not in sources]
+        rows = [each for each in ablation_systems(scenario, workers) if each.source not in sources]
         plan = msgspec.structs.replace(plan, systems=keyed(tested + rows))
 
     folder = out or default_folder(plan)

@@ -1,134 +1,92 @@
 """The experiment: who flies, in what environment, and what is recorded."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import gymnasium
-import msgspec
+import cv2
 import numpy as np
 
 import agents
 from agents import trail
-from agents.loading import load_object
 from agents.trail_memory import TrailMemory
-from envs.forest_trail import ForestTrailEnv
-from envs.scene_file import read_scene
+from envs.forest_settings import TrailSettings
+from envs.sim.embedded import EmbeddedBackend
 from envs.trail_flight import FAILURES
-from perception.images import encode_image
-from perception.trail.designs import DESIGNS
+from envs.worlds.forest import build_forest
+from perception.datasets import Source, Split
+from perception.trail.data import read_trail_set, write_group
+from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.estimates import TURNS
 from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
-from perception.training.recipe import Profile
-from scenarios.forest_trail import dataset, offline, training
-from scenarios.forest_trail.offline import REFERENCES
-from scenarios.forest_trail.scores import Site
+from perception.training.job import Job
+from scenarios.forest_trail import offline
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
 from scenarios.harness.episode import Columns
-from scenarios.harness.folders import write_json
-from scenarios.harness.records import Config, Run, System, write_csv
-from scenarios.harness.scenario import Scenario
-from scenarios.harness.tables import Table
+from scenarios.harness.offline import Examiner, ask
+from scenarios.harness.records import Run, System
+from scenarios.harness.routes import record_site
+from scenarios.harness.scenario import Evaluation, Prediction, Scenario
 
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
 
-ROUTE_COLUMNS = ("along_m", "north_m", "east_m", "down_m", "width_m")
-SIGHTLESS = {"oracle": trail.oracle, "blind": trail.blind}  # nothing is rendered for these
 
-
-def _settings(config: Config) -> Settings:
-    return msgspec.convert(config.settings, Settings)
-
-
-def _arguments(run: Run) -> dict[str, Any]:
-    where = {"backend": run.address, "scene": run.scene_file}
-    return _settings(run.config).for_environment() | where
+def _folder(data: Source) -> Path:
+    if data.classes or data.ignore:
+        raise ValueError(
+            "a trail image's folder is its label, so --classes and --ignore do not apply"
+        )
+    return data.folder
 
 
 class ForestTrail(Scenario):
     name = "forest_trail"
     environment = "Skyloop/ForestTrail-v0"
-    settings = Settings
-    columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES)
-    default_seeds, scene_seeds, quick_seeds = "0-7", "0-2", "0-1"
+    settings, environment_settings = Settings, TrailSettings
+    columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES, "offset_m")
     quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
-    models = SHIPPED_MODELS
+    sightless: ClassVar = {"oracle": trail.oracle, "blind": trail.blind}
 
-    def load_model(self, source: str) -> agents.Model:
-        if source.lower().endswith(".onnx"):
-            return OnnxTrailModel(Path(source))
-        if source in DESIGNS:
-            return OnnxTrailModel(SHIPPED_MODELS.get(source) or training.ablation_path(source))
-        return load_object(source)
+    models, designs = SHIPPED_MODELS, DESIGNS
+    # The shipped 2CDNN had the same images and steps, so it and its columns are rows too.
+    ablations: ClassVar = {
+        **dict.fromkeys(("2cdnn", "dnn", "trailnet", "vgg16", "resnet18"), "ablation"),
+        **dict.fromkeys(("edges", "equalised", "lab_edges", "early_fusion"), "offline"),
+    }
+    ablation_steps, data_version, data_size = COMPACT_STEPS, 1, (480, 150)
 
-    def load_agent(self, system: System, config: Config) -> agents.Agent:
-        if system.kind == "agent":
-            return SIGHTLESS.get(system.source) or load_object(system.source)
-        settings = _settings(config)
+    def load_onnx(self, path: Path) -> agents.Model:
+        return OnnxTrailModel(path)
+
+    def controller(self, model: agents.Model, system: System, settings: Settings) -> agents.Agent:
         camera = settings.camera
-        period_s = 1 / settings.control_hz
-        memory = TrailMemory(camera.fov_deg, camera.mount, period_s, settings.latency)
-        return trail.Follower(
-            self.load_model(system.source), memory, settings.yaw_gain, settings.slowing
+        memory = TrailMemory(
+            camera.fov_deg, camera.mount, 1 / settings.control_hz, settings.latency
         )
-
-    def make_env(self, system: System, run: Run) -> gymnasium.Env[Any, Any]:
-        return gymnasium.make(
-            self.environment,
-            render_mode="rgb_array",
-            observation="state" if system.source in SIGHTLESS else "camera",
-            interventions=True,
-            disable_env_checker=True,
-            **_arguments(run),
-        )
-
-    def warm_up(self, run: Run) -> None:
-        with ForestTrailEnv(**_arguments(run)) as env:
-            env.reset(seed=run.config.seeds[0])
-            env.step(np.zeros(3))
+        return trail.Follower(model, memory, settings.yaw_gain, settings.slowing)
 
     def survey(self, run: Run, seed: int, folder: Path) -> None:
-        config, settings = run.config, _settings(run.config)
-        models = {s.key: self.load_model(s.source) for s in config.systems if s.kind == "model"}
-        is_seeded = config.backend == "embedded" and not run.scene_file
-        has_route = is_seeded or bool(run.scene_file and read_scene(run.scene_file).route)
-        with ForestTrailEnv(observation="state", **_arguments(run)) as env:
-            env.reset(seed=seed)
-            backend, route = env.flight.backend, env.flight.route
-            start = backend.capture(0, settings.camera).image
-            (folder / "view.jpg").write_bytes(encode_image(start))
-            if has_route:
-                readers: dict[str, offline.Reader] = {
-                    key: partial(offline.ask_about, model) for key, model in models.items()
-                }
-                readers |= {
-                    s.key: REFERENCES[s.source] for s in config.systems if s.source in REFERENCES
-                }
-                views = walk(backend, route, settings, seed, settings.views, varied=False)
-                offline.record_views(views, readers, folder)
-        along = np.linspace(0, route.length_m, int(route.length_m) + 1)
-        line = np.column_stack([along, route.point(along), route.width_at(along)]).round(3)
-        write_csv(folder / "route.csv", ROUTE_COLUMNS, line.tolist())
-        lacks = "route" if not has_route else "width" if np.isinf(route.width[0]) else None
-        conditions = settings.conditions(seed) if is_seeded else None
-        write_json(folder / "site.json", Site(route.length_m, conditions, lacks))
-        if seed == config.seeds[0]:
-            about = {k: m.network.about for k, m in models.items() if isinstance(m, OnnxTrailModel)}
-            write_json(folder / "models.json", about)
-
-    def ablations(self, workers: int | None) -> Sequence[System]:
-        return training.ablation_systems(workers)
+        settings = self.settings_of(run.config)
+        examiner = Examiner(self.load_models(run.config), offline.read_turns)
+        with self.open_world(run, seed) as flight:
+            start = flight.backend.capture(0, settings.camera).image
+            site = record_site(run, flight.route, settings.conditions(seed), start, folder)
+            if site.lacks != "route":
+                views = walk(
+                    flight.backend, flight.route, settings, seed, settings.views, varied=False
+                )
+                offline.record_views(views, examiner, run.config.systems, folder)
+        examiner.write(folder, with_metadata=seed == run.config.seeds[0])
 
     def report(self, run: Run) -> "Report":
         from scenarios.forest_trail.report import build_report  # workers need no Matplotlib
 
         return build_report(run)
 
-    def predict(self, model: agents.Model, image: np.ndarray) -> tuple[dict[str, Any], str]:
-        estimate = offline.ask(model, image)
+    def predict(self, model: agents.Model, image: np.ndarray) -> Prediction:
+        estimate = ask(model, image, offline.read_turns)
         shares = dict(zip(TURNS, estimate.turns.tolist(), strict=True))
         answer: dict[str, Any] = {"label": estimate.label, "probabilities": shares}
         detail = f"{shares[estimate.label]:.0%}"
@@ -138,35 +96,47 @@ class ForestTrail(Scenario):
         if estimate.line is not None:
             answer = {"label": estimate.label, "line": estimate.line.tolist()}
             detail = "centre line at " + ", ".join(f"{(x + 1) / 2:.0%}" for x in estimate.line)
-        return answer, f"{estimate.label} ({detail})"
+        drawn, (height, width) = image.copy(), image.shape[:2]
+        for index, share in enumerate(estimate.turns):  # a bar under the third that it points to
+            middle, half = (2 * index + 1) * width // 6, int(share * width / 6.5) + 1
+            cv2.rectangle(
+                drawn,
+                (middle - half, height * 15 // 16),
+                (middle + half, height),
+                (255, 220, 0),
+                -1,
+            )
+        return Prediction(answer, f"{estimate.label} ({detail})", drawn)
 
-    def dataset(
-        self, out: Path, worlds: int | None, images: int | None, workers: int | None
-    ) -> None:
-        dataset.render_dataset(
-            out, worlds or dataset.WORLDS, images or dataset.IMAGES_PER_WORLD, workers
-        )
+    def render_world(self, seed: int, images: int, folder: Path) -> None:
+        # Seven is coprime to the cycles of stands and weathers, so every mix occurs in both suites.
+        settings = TrailSettings(suite="hard" if seed % 7 < 3 else "standard")
+        forest = build_forest(seed, settings.conditions(seed))
+        backend = EmbeddedBackend(forest.world)
+        write_group(folder, walk(backend, forest.route, settings, seed, images, varied=True))
 
     def train(
-        self,
-        model: str,
-        data: Path | None,
-        out: Path,
-        profile: Profile,
-        steps: int | None,
-        seed: int,
+        self, name: str, job: Job, data: Source, out: Path, about: dict[str, Any]
     ) -> dict[str, Any]:
-        return training.train(model, data, out, profile, steps, seed)
+        from perception.training.trail import train
 
-    def evaluate_folder(
-        self, model: agents.Model, data: Path, split: Any
-    ) -> tuple[dict[str, Any], Table]:
-        return offline.evaluate_folder(model, data, split)
+        return train(DESIGNS[name], job, read_trail_set(_folder(data)), out, about)
+
+    def evaluate_folder(self, model: agents.Model, data: Source, split: Split | None) -> Evaluation:
+        return offline.evaluate_folder(model, _folder(data), split)
 
     def evaluate_worlds(
         self, model: agents.Model, settings: Settings, seeds: Sequence[int]
-    ) -> tuple[dict[str, Any], Table]:
-        return offline.evaluate_worlds(model, settings, seeds)
+    ) -> Evaluation:
+        counts = np.zeros((len(seeds), 3, 3), int)
+        for index, (seed, flight) in enumerate(self.tour(settings, seeds)):
+            for view in walk(
+                flight.backend, flight.route, settings, seed, settings.views, varied=False
+            ):
+                counts[
+                    index, view.turn, ask(model, view.image, offline.read_turns).turns.argmax()
+                ] += 1
+        return offline.evaluation(counts, f"from {len(seeds)} worlds of the {settings.suite} suite")
 
 
 SCENARIO = ForestTrail()

@@ -1,8 +1,7 @@
 """The scenario's parameters: the environment's, and its own."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta
 
 from agents.trail import SLOWING, YAW_GAIN
@@ -14,7 +13,3 @@ class Settings(TrailSettings, frozen=True):
     views: Annotated[int, Meta(ge=3, le=100_000)] = 120  # scored offline in each world
     yaw_gain: Annotated[float, Meta(ge=0, le=1e4)] = YAW_GAIN
     slowing: Share = SLOWING
-
-    def for_environment(self) -> dict[str, Any]:
-        every = msgspec.to_builtins(self)
-        return {name: every[name] for name in TrailSettings.__struct_fields__}

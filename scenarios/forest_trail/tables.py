@@ -6,8 +6,9 @@ import numpy as np
 
 from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.estimates import mean_fusion, product_fusion
-from scenarios.forest_trail.scores import STANDS, Scores, chosen
-from scenarios.harness.statistics import Metric, bootstrap
+from scenarios.forest_trail.scores import STANDS, TrailScores, chosen
+from scenarios.harness.assembly import PUBLISHED
+from scenarios.harness.statistics import Metric, bootstrap, claim_verdict
 from scenarios.harness.tables import Cell, Table
 
 SUMMARY = {
@@ -37,30 +38,14 @@ NETWORK_NAMES = {
     "resnet18": "ResNet-18",
     "2cdnn": "2CDNN",
 }
-PUBLISHED = "The paper's figures were measured on its authors' real images, and are not comparable."
 STILL_GAINING = 0.005  # accuracy, over the last quarter of training
 
 
-def closed_loop(scores: Scores, columns: Mapping[str, str]) -> Table:
-    rows: list[list[Cell]] = []
-    columns = {k: label for k, label in columns.items() if k not in scores.sites[0].unmeasurable}
-    columns = columns or {"collisions": DETAIL["collisions"]}
-    for system in scores.run.systems("main"):
-        metrics = scores.metrics(system)
-        rows.append([system.name, *map(metrics.get, columns)])
-    note = (
-        "Intervals are 95%, over worlds: exact for success, bootstrap for the rest. A flight "
-        "succeeds if it reaches the end with no intervention, and completion is the share flown "
-        "before the first. Deviation is weighted by distance, and covers the whole flight."
-    )
-    return Table("closed_loop", "All flights", ["System", *columns.values()], rows, note)
-
-
-def by_stand(scores: Scores) -> Table:
+def by_stand(scores: TrailScores) -> Table:
     rows: list[list[Cell]] = []
     for system in scores.run.systems("main"):
         for stand in filter(scores.stand, STANDS):
-            metrics = scores.metrics(system, scores.stand(stand))
+            metrics = scores.measure(system, scores.stand(stand))
             rows.append([system.name, stand, *map(metrics.get, DETAIL)])
     return Table("by_stand", "Dense and sparse forest", ["System", "Stand", *DETAIL.values()], rows)
 
@@ -68,7 +53,7 @@ def by_stand(scores: Scores) -> Table:
 class PaperTables:
     """Rows come from the shipped 2CDNN and its columns, and from any ablations in the run."""
 
-    def __init__(self, scores: Scores) -> None:
+    def __init__(self, scores: TrailScores) -> None:
         self.scores = scores
         rows = set(DESIGNS) - {"best"} if scores.surveyed else set()
         self.systems = {s.source: s for s in scores.run.config.systems if s.source in rows}
@@ -113,13 +98,8 @@ class PaperTables:
         }
         rival = max(right, key=lambda name: right[name].mean())
         ours = (chosen(self.answers["2cdnn"]) == self.scores.truth).mean(axis=1)
-        lead = bootstrap(100 * (ours - right[rival]), "count", "higher")
-        assert lead.low is not None and lead.high is not None
-        verdict = "holds" if lead.low > 0 else "fails" if lead.high < 0 else "is not borne out"
-        return (
-            f"The paper's claim that {claim} {verdict} here: 2CDNN's lead over {rival} is "
-            f"{lead.value:+.1f} points ({lead.low:+.1f} to {lead.high:+.1f}). "
-        )
+        lead = bootstrap(ours - right[rival], "fraction", "higher")
+        return claim_verdict(claim, lead, f"2CDNN's lead over {rival}")
 
     def table1(self) -> Table:
         rows: list[list[Cell]] = []

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 MAX_SEEDS = 100_000
@@ -24,13 +23,6 @@ def parse_seeds(text: str) -> list[int]:
             raise ValueError(f"--seeds {text} is more than the limit of {MAX_SEEDS:,} worlds")
         seeds.update(range(first, last + 1))
     return sorted(seeds)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from error
 
 
 def parse_assignment(text: str) -> dict[str, Any]:

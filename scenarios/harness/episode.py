@@ -29,6 +29,7 @@ class Columns:
     truth: Sequence[str]  # keys of `info`
     action: Sequence[str]
     failures: Sequence[str]  # events
+    strain: str  # the truth whose largest size marks an episode's worst moment
 
 
 def describe(error: BaseException) -> str:
@@ -70,7 +71,7 @@ def _no_video() -> Iterator[Callable[[], None]]:
     yield lambda: None
 
 
-def _thumbnail(image: np.ndarray) -> np.ndarray:
+def thumbnail(image: np.ndarray) -> np.ndarray:
     height = max(round(len(image) * THUMBNAIL_WIDTH / image.shape[1]), 1)
     return np.array(resized(image, (THUMBNAIL_WIDTH, height)))
 
@@ -90,12 +91,17 @@ def run_episode(
     infos = [info]
     actions = [np.zeros(len(columns.action))]
     error = None
+    worst: tuple[float, list[np.ndarray]] = -1.0, []
     has_ended = False
     with _video(folder / "video.mp4", env) if video else _no_video() as film:
         while not has_ended:
             film()
             if isinstance(observation, dict):
-                seen.append(_thumbnail(observation["image"]))
+                seen.append(
+                    thumbnail(
+                        np.reshape(observation["image"], (-1, *observation["image"].shape[-2:]))
+                    )
+                )
             try:
                 if len(infos) == 1 or infos[-1]["event"] in columns.failures:
                     agents.reset(agent)  # after an intervention too: what it remembers is stale
@@ -108,10 +114,16 @@ def run_episode(
             has_ended = terminated or truncated
             infos.append(info)
             actions.append(action)
-            if info["event"] in columns.failures and seen:
-                strip = np.hstack([seen[0], seen[len(seen) // 2], seen[-1]])
-                (folder / f"failure-{len(infos) - 1}.jpg").write_bytes(encode_image(strip))
+            strip = [seen[0], seen[len(seen) // 2], seen[-1]] if seen else []
+            if len(seen) == seen.maxlen and abs(info[columns.strain]) > worst[0]:
+                worst = abs(info[columns.strain]), strip
+            if info["event"] in columns.failures and strip:
+                (folder / f"failure-{len(infos) - 1}.jpg").write_bytes(
+                    encode_image(np.hstack(strip))
+                )
                 seen.clear()
+    if worst[1]:
+        (folder / "worst.jpg").write_bytes(encode_image(np.hstack(worst[1])))
 
     def column(key: str) -> np.ndarray:
         return np.array([each[key] for each in infos])
@@ -122,5 +134,11 @@ def run_episode(
     write_tum(folder / "trajectory.tum", *map(column, ["time_s", "position", "orientation"]))
     write_json(
         folder / "outcome.json",
-        Outcome(system, seed, "agent_error" if error else info["event"], error),
+        Outcome(
+            system,
+            seed,
+            "agent_error" if error else info["event"],
+            round(float(info["time_s"]), 4),
+            error,
+        ),
     )

@@ -17,10 +17,10 @@ def cache_folder() -> Path:
     return user_cache_path("skyloop", appauthor=False)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: Any, indent: int = 2) -> None:
     """Atomically: a reader sees the old file or the new one."""
     draft = path.with_name(UNFINISHED + path.name)
-    draft.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    draft.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=indent) + b"\n")
     draft.replace(path)
 
 

@@ -25,5 +25,5 @@ def run_job(scenario: Scenario, run: Run, job: Job) -> None:
             scenario.survey(run, seed, folder)
             return
         agent = scenario.load_agent(system, config)
-        with scenario.make_env(system, run) as env:
+        with scenario.make_env(run, system.source not in scenario.sightless) as env:
             run_episode(env, agent, system.key, seed, scenario.columns, folder, config.video)

@@ -14,6 +14,7 @@ from msgspec import Struct
 from scenarios.harness.folders import read_json
 
 FORMAT = 1
+Role = Literal["main", "ablation", "offline"]  # an offline system is scored, not flown
 
 
 class System(Struct, frozen=True):
@@ -24,7 +25,11 @@ class System(Struct, frozen=True):
     source: str  # a built-in name, FILE.onnx or FILE.py:OBJECT
     key: str = ""  # its name in file names
     sha256: str = ""  # of its file
-    role: Literal["main", "ablation", "offline"] = "main"  # an offline one is scored, not flown
+    role: Role = "main"
+
+    @property
+    def is_users(self) -> bool:
+        return "." in self.source
 
 
 class Config(Struct, frozen=True):
@@ -45,6 +50,7 @@ class Outcome(Struct, frozen=True):
     system: str  # its key
     seed: int
     ended: str  # the environment's last event, or "agent_error"
+    time_s: float
     error: str | None = None
 
 
@@ -116,6 +122,11 @@ class Run:
     # Where things are today is no part of what the run is, so it can resume from elsewhere.
     address: str = "embedded"
     scene_file: Path | None = None
+
+    @property
+    def is_seeded(self) -> bool:
+        """Whether each seed is a world of its own, and no scene stands in for them all."""
+        return self.config.backend == "embedded" and not self.config.scene
 
     def systems(self, *roles: str) -> list[System]:
         return [system for system in self.config.systems if system.role in roles]

@@ -24,10 +24,13 @@ class Snapshot:
     path: Path
 
 
+Item = str | Table | Plot | Snapshot
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
-    items: Sequence[str | Table | Plot | Snapshot]
+    items: Sequence[Item]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Report:
     subtitle: str
     verdict: str
     metrics: dict[str, dict[str, Metric]]  # by system, the one under test first
+    per_world: dict[str, dict[str, list[float | None]]]  # by system and metric, in the seeds' order
     headline: dict[str, str]  # the labels of the metrics to show first
     summary: Table
     sections: Sequence[Section]

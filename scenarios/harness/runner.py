@@ -71,6 +71,7 @@ def _complete(scenario: Scenario, run: Run, workers: int | None, started: float)
         "timing": timing,
         "metrics": next(iter(report.metrics.values())),
         "systems": report.metrics,
+        "per_world": report.per_world,
         "errors": report.errors,
     }
     if jobs or not (folder / RESULT).exists():

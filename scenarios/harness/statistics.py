@@ -1,5 +1,6 @@
 """95% intervals. Worlds are the independent samples: frames within one are not."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ class Metric(Struct, frozen=True):
     low: float | None  # None where one world gives no interval
     high: float | None
     n: int
-    unit: Literal["fraction", "m", "m/s", "count"]
+    unit: Literal["fraction", "m", "m/s", "count", "s", "ms", "px"]
     better: Literal["higher", "lower"]
 
 
@@ -33,8 +34,37 @@ def bootstrap(
         statistic(values[rng.integers(count, size=(RESAMPLES_AT_ONCE, count))], axis=1)
         for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
     ]
-    low, high = np.quantile(again, [0.025, 0.975]).tolist()
+    low, high = np.nanquantile(again, [0.025, 0.975]).tolist()
     return Metric(value, min(low, value), max(high, value), count, unit, better)
+
+
+def pooled(
+    per_world: ArrayLike, statistic: Callable[[np.ndarray], Any], unit: Any, better: Any
+) -> Metric | None:
+    """A statistic of the sum of the worlds' counts. It must allow a leading axis, and is NaN where
+    it has no value."""
+    counts = np.asarray(per_world, float)
+    if not counts.any():
+        return None
+
+    def of_worlds(which: np.ndarray, axis: int | None = None) -> Any:
+        return statistic(counts[which.astype(int)].sum(axis=axis or 0))
+
+    with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings(action="ignore"):
+        metric = bootstrap(np.arange(len(counts)), unit, better, of_worlds)
+    return None if np.isnan(metric.value) else metric
+
+
+def claim_verdict(claim: str, lead: Any, what: str) -> str:
+    """A sentence on whether a paired lead bears a paper's claim out."""
+    if lead is None or lead.low is None:
+        return ""
+    verdict = "holds" if lead.low > 0 else "fails" if lead.high < 0 else "is not borne out"
+    points = (f"{100 * each:+.1f}" for each in (lead.value, lead.low, lead.high))
+    return (
+        f"The paper's claim that {claim} {verdict} here: {what} is "
+        + "{} points ({} to {}). ".format(*points)
+    )
 
 
 def success_rate(succeeded: ArrayLike) -> Metric:

@@ -39,11 +39,15 @@ def shown(cell: Cell) -> tuple[str, str]:
         "fraction": (100, 1, "%"),
         "m": (1, 3, " m"),
         "m/s": (1, 2, " m/s"),
+        "s": (1, 1, " s"),
+        "ms": (1, 2, " ms"),
+        "px": (1, 2, " px"),
     }.get(cell.unit, (1, 2, ""))
     value = f"{cell.value * factor:.{digits}f}{unit}"
     if cell.low is None or cell.high is None:
         return value, ""
-    return value, f"{cell.low * factor:.{digits}f}–{cell.high * factor:.{digits}f}"
+    dash = " to " if cell.low < 0 else "–"
+    return value, f"{cell.low * factor:.{digits}f}{dash}{cell.high * factor:.{digits}f}"
 
 
 def in_words(cell: Cell) -> str:

@@ -18,7 +18,7 @@ from envs.airsim.client import Client
 from envs.airsim.server import network
 from envs.airsim.settings import read_settings
 from envs.gltf import FROM_NED
-from envs.scene_file import read_scene, write_scene
+from envs.scene_file import read_scene
 from envs.trajectories import read_trajectory
 from envs.worlds.catalogue import build_world
 
@@ -43,7 +43,7 @@ def read(folder):
 def forest(tmp_path_factory):
     built = build_world("forest", 2, "standard", {})
     path = tmp_path_factory.mktemp("scene") / "forest.toml"
-    write_scene(path, built.route, built.world.mesh_patterns, built.recipe)
+    built.write_scene(path)
     return built.world, path
 
 
@@ -181,7 +181,7 @@ def test_a_user_serves_checks_runs_and_stops(skyloop, serve_command):
         assert env.spec.nondeterministic
         starts = [env.reset(seed=seed)[1]["position"] for seed in (0, 1, 2)]
         assert len({start.round().tobytes() for start in starts}) == 3
-        classes = env.unwrapped.flight.backend.capture(
+        classes = env.unwrapped.task.backend.capture(
             0, env.unwrapped.settings.camera, truth=True
         ).classes
         assert {1, 2, 3, 4} <= set(np.unique(classes))  # floor, trail, trees and undergrowth

@@ -75,11 +75,9 @@ def set_pose(sim: Simulation, name: Name, pose: Pose, teleport: bool) -> bool:
         )
         return True
     if (number := _movable(sim, name)) and (placement := _placement(sim, name)):
-        placed = _joined(
-            pose.position.array(),
-            pose.orientation.matrix(),
-            placement[2].clip(MIN_SCALE, MAX_SCALE),
-        )
+        # An actor that has never been moved waits at no size.
+        scale = placement[2].clip(MIN_SCALE, MAX_SCALE) if placement[2].any() else np.ones(3)
+        placed = _joined(pose.position.array(), pose.orientation.matrix(), scale)
         sim.backend.stage.move(np.array([number]), placed[None])
     return bool(number)
 

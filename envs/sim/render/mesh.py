@@ -48,6 +48,15 @@ class Mesh:
     def lit(self, ambient: np.ndarray) -> "Mesh":
         return replace(self, ambient=np.clip(self.ambient * ambient, 0, 1))
 
+    def moved(self, offset: ArrayLike, scale: ArrayLike = 1.0) -> "Mesh":
+        """Scaled about the origin, by positive factors, and then shifted."""
+        return replace(
+            self, corners=self.corners * scale + offset, normal=unit(self.normal / scale)
+        )
+
+    def turned(self, rotation: np.ndarray) -> "Mesh":
+        return replace(self, corners=self.corners @ rotation.T, normal=self.normal @ rotation.T)
+
     def outline(self) -> np.ndarray:
         """(n, 4, 3): the corners, with a card's fourth, or a triangle's third again."""
         origin, second, third = self.corners.transpose(1, 0, 2)

@@ -1,5 +1,6 @@
 """Draw a scene from any number of views, on any number of threads, to the same bytes."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -67,12 +68,16 @@ class Renderer:
         owners = canvas.owner[:, : view.width].view(np.uint32)
         return canvas.nearness[:, : view.width].copy(), owners >> (SUN_BITS + SKY_BITS)
 
-    def unhidden_pixels(self, view: View, geometry: Geometry, instances: np.ndarray) -> np.ndarray:
-        """How many pixels each instance would cover, with nothing in front of it."""
-        draws, canvas = visible(geometry, view), _canvas(view)
-        band, counts = Band(0, view.width - 1), []
-        for instance in instances:
-            alone = draws[draws["instance"] == instance]
-            rasterise(geometry, view, alone, self.scene.light.to_sun, canvas, band)
-            counts.append(np.count_nonzero(canvas.owner))
-        return np.array(counts, int)
+    def silhouettes(
+        self, view: View, geometry: Geometry, labels: Sequence[int]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each instance of some classes that may be in view, and its mask with nothing in front."""
+        draws, canvas, band = visible(geometry, view), _canvas(view), Band(0, view.width - 1)
+        wanted = np.sort(
+            draws[np.isin(geometry.instances.look[draws["instance"], 3], labels)], order="instance"
+        )
+        for index, draw in enumerate(wanted):
+            rasterise(
+                geometry, view, wanted[index : index + 1], self.scene.light.to_sun, canvas, band
+            )
+            yield int(draw["instance"]) + 1, (canvas.owner[:, : view.width] != 0).view(np.uint8)

@@ -104,6 +104,7 @@ class Scene:
     ground: Ground
     light: Light
     view_m: float  # how far a camera near the ground sees
+    has_shadows: bool = True
 
 
 def build_models(models: Sequence[Model], atlas: Atlas) -> Models:

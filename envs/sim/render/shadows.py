@@ -10,16 +10,17 @@ from envs.sim.render.view import make_view
 
 TEXELS_PER_M = 8.0
 TILE = 256
+MAX_HEIGHT_M = 400.0  # the map spans 655 m, which must reach the ground
 SUN_HEIGHT_M = 20_000.0  # far enough for parallel rays, near enough for float32
 APPARENT_DISTANCE_M = 25.0  # shadows are cast by the level of detail that serves here
 
 
 def bake_shadows(scene: Scene) -> Shadows:
     geometry, ground, light = scene.geometry, scene.ground, scene.light
-    if not light.colours[0].any():
-        return Shadows(np.zeros((2, 2), np.uint16), ground.origin, TEXELS_PER_M, 0.0)
+    if not (scene.has_shadows and light.colours[0].any()):
+        return Shadows(np.full((2, 2), 65535, np.uint16), ground.origin, TEXELS_PER_M, 0.0)
     spheres = geometry.cells.sphere[:-1]
-    ceiling_z = float((spheres[:, 2] - spheres[:, 3]).min())
+    ceiling_z = max(float((spheres[:, 2] - spheres[:, 3]).min()), -MAX_HEIGHT_M)
     # Slide every point along its sunray to z = 0. The map then lies square on the ground, and
     # grows with the world's area whichever way the sun stands.
     slide = np.eye(3)

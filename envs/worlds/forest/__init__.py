@@ -1,6 +1,6 @@
 """A forest with a trail through it."""
 
 from envs.worlds.forest.build import Forest, build_forest
-from envs.worlds.forest.conditions import Conditions, Suite, draw_conditions
+from envs.worlds.forest.conditions import Conditions
 
-__all__ = ["Conditions", "Forest", "Suite", "build_forest", "draw_conditions"]
+__all__ = ["Conditions", "Forest", "build_forest"]

@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from envs.route import Route
-from envs.sim.world import Weather, World, WorldBuilder
+from envs.sim.world import World, WorldBuilder
 from envs.worlds.forest.conditions import Conditions
 from envs.worlds.forest.floor import lay_floor
 from envs.worlds.forest.flora import CLASS_NAMES, plant
 from envs.worlds.forest.palette import draw_palette
 from envs.worlds.forest.trail import lay_out
-from envs.worlds.sky import daylight
+from envs.worlds.sky import daylight, weather_with
 from envs.worlds.terrain import place_terrain
 
 VIEW_M = 80.0
@@ -34,7 +34,7 @@ def build_forest(seed: int, conditions: Conditions) -> Forest:
     ).spawn(6)
     land = lay_out(land_rng, conditions)
     palette = draw_palette(colour_rng, conditions)
-    builder = WorldBuilder()
+    builder = WorldBuilder(CLASS_NAMES)
     place_terrain(builder, land.terrain)
     sky, feet = plant(plant_rng, builder, land, conditions, palette)
     ground = lay_floor(floor_rng, land, conditions, palette, sky, feet)
@@ -46,13 +46,8 @@ def build_forest(seed: int, conditions: Conditions) -> Forest:
         palette.needles[1] * 0.75 + palette.barks[0] * 0.25,
         conditions.shade,
     )
-    towards = wind_rng.uniform(0, 2 * np.pi)
-    is_winter = conditions.season == "snow"
-    weather = Weather(
-        wind=(conditions.wind_mps * np.cos(towards), conditions.wind_mps * np.sin(towards), 0.0),
-        gust_mps=conditions.wind_mps / 2,
-        rain=0.0 if is_winter else conditions.rain,
-        snowfall=conditions.rain if is_winter else 0.0,
+    weather = weather_with(
+        wind_rng, conditions.wind_mps, conditions.rain, conditions.season == "snow"
     )
-    world = builder.build(land.terrain, ground, light, weather, CLASS_NAMES, VIEW_M)
+    world = builder.build(land.terrain, ground, light, weather, VIEW_M)
     return Forest(seed, conditions, world, land.route)

@@ -10,14 +10,12 @@ from envs.worlds import soils
 from envs.worlds.forest.conditions import Conditions
 from envs.worlds.forest.flora import FLOOR, TRAIL
 from envs.worlds.forest.palette import SNOW, Palette
-from envs.worlds.forest.trail import NEAR_M, TEXELS_PER_M, Land
+from envs.worlds.forest.trail import TEXELS_PER_M
 from envs.worlds.noise import noise
+from envs.worlds.paint import as_bytes
+from envs.worlds.paths import NEAR_M, Land
 
 COARSE = 3  # patches and shade need only every third texel
-
-
-def _bytes(share: np.ndarray) -> np.ndarray:
-    return (np.clip(share, 0, 1) * 255).astype(np.uint8)
 
 
 def _contact_shade(land: Land, feet: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -46,7 +44,9 @@ def lay_floor(
     snow = (0.9 + 0.17 * noise(rng, coarse, 10, 3, 0.7)) if is_winter else np.zeros(coarse, "f4")
     openness = cv2.resize(sky, coarse[::-1]) * _contact_shade(land, feet, coarse)
     openness *= 0.92 + 0.08 * noise(rng, coarse, 6, 3, 0.8)
-    broad = cv2.merge([_bytes(turf), _bytes(snow), np.zeros(coarse, np.uint8), _bytes(openness)])
+    broad = cv2.merge(
+        [as_bytes(turf), as_bytes(snow), np.zeros(coarse, np.uint8), as_bytes(openness)]
+    )
     cover = cv2.resize(broad, fine[::-1])
 
     near = np.nonzero(land.clearance < NEAR_M)
@@ -54,7 +54,7 @@ def lay_floor(
     ragged = noise(rng, (512, 512), 9, 3, 0.7)[near[0] % 512, near[1] % 512]
     blur_m = rng.uniform(0.8, 2.2) + conditions.faintness
     worn = np.clip(0.5 - (clearance + 0.08 * ragged) / blur_m, 0, 1)
-    cover[..., 2][near] = _bytes(worn)
+    cover[..., 2][near] = as_bytes(worn)
     ruts = noise(rng, (512, 512), 7, 3, 0.8)[near[0] % 512, near[1] % 512]
     cover[..., 3][near] = cover[..., 3][near] * np.clip(0.95 + 0.11 * ruts, 0, 1)
     # Feet wear the turf back further than they bare the soil.

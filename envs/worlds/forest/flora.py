@@ -1,37 +1,23 @@
 """Which plants a forest has, and where they stand."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from envs.sim.render.scene import Model
 from envs.sim.world import WorldBuilder, upright
 from envs.worlds import foliage, undergrowth
 from envs.worlds.forest.conditions import Conditions
 from envs.worlds.forest.palette import SNOW, Palette
-from envs.worlds.forest.trail import TERRAIN_SPACING_M, Land
-from envs.worlds.noise import noise, ramp
+from envs.worlds.forest.trail import TERRAIN_SPACING_M
+from envs.worlds.paths import Land
+from envs.worlds.planting import Planting, leaf_tints, scatter
 from envs.worlds.terrain import lean_with_slope
 from envs.worlds.trees import Species, broadleaf, conifer
 
 CLASS_NAMES = ("sky", "forest floor", "trail", "tree", "undergrowth", "stone", "dead wood")
 FLOOR, TRAIL, TREE, UNDERGROWTH, STONE, DEAD_WOOD = range(1, 7)
-
-
-@dataclass(frozen=True)
-class Planting:
-    grow: Callable[[], Model]
-    per_m2: float
-    size: tuple[float, float]
-    keep_off_m: float  # from a path's edge, at size 1; if negative, it may lie on the path
-    range_m: float  # from the trail: further out, nobody would see it
-    patchiness: float = 1.0
-    verge: float = 1.0  # how much more of it grows in the light beside a path
-    variants: int = 2
 
 
 def _plantings(
@@ -113,27 +99,6 @@ def _plantings(
     return trees, below
 
 
-def _scatter(
-    rng: Generator, land: Land, planting: Planting, overgrowth: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and sizes, in patches, and clear of the paths."""
-    shape = land.terrain.z.shape
-    patches = np.exp(planting.patchiness * (noise(rng, shape, 6, 2).clip(-2, 1.5) - 0.4))
-    rate = patches * (land.remoteness < planting.range_m) * planting.per_m2 * TERRAIN_SPACING_M**2
-    rate *= 1 + (planting.verge - 1) * ramp(land.remoteness, 6, 2)
-    cells = np.repeat(np.arange(rate.size), rng.poisson(rate).ravel())
-    spots = np.column_stack(np.unravel_index(cells, shape)) + rng.uniform(
-        -0.5, 0.5, (len(cells), 2)
-    )
-    spots = spots * TERRAIN_SPACING_M + land.terrain.origin
-    size = rng.uniform(*planting.size, len(spots))
-    needed = planting.keep_off_m * size
-    if planting.verge > 1:
-        needed -= overgrowth * rng.exponential(0.45, len(spots))
-    clear = land.sample(land.clearance, spots) > needed
-    return np.column_stack([spots, land.terrain.below(spots)])[clear], size[clear]
-
-
 def _sky_share(land: Land, trunks: np.ndarray) -> np.ndarray:
     """On the terrain's grid: how much of the sky the crowns leave."""
     count = np.zeros(land.terrain.z.shape, np.float32)
@@ -147,7 +112,7 @@ def plant(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Place every plant and prop. Returns the sky's share, and rows of north, east and size."""
     trees, below = _plantings(rng, builder, conditions, palette)
-    spots = [_scatter(rng, land, planting, conditions.faintness) for planting in trees + below]
+    spots = [scatter(rng, land, planting, conditions.faintness) for planting in trees + below]
     sky = _sky_share(land, np.concatenate([positions for positions, _ in spots[: len(trees)]]))
     feet = []
     for planting, (positions, size) in zip(trees + below, spots, strict=True):
@@ -157,9 +122,7 @@ def plant(
             poses[:, :2, 2] = rng.normal(0, 0.025, (count, 2))
         else:
             poses = lean_with_slope(land.terrain, poses)
-        tint = np.exp(
-            rng.normal(0, 0.11, (count, 1)) + rng.normal(0, 0.03, (count, 1)) * [1, 0, -0.5]
-        )
+        tint = leaf_tints(rng, count)
         ambient = land.sample(sky, positions) ** (0.6 if is_tree else 1)
         ambient *= rng.uniform(0.65, 1.1, count)
         for variant in range(min(planting.variants, count)):
