@@ -1,0 +1,1 @@
+"""Object detection: boxes, data sets, models and their scores."""

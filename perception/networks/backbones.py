@@ -1,0 +1,68 @@
+"""Backbones. Each gives maps at strides 8, 16 and 32."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torchvision
+from torch import Tensor, nn
+
+from perception.networks.layers import Residual, convolution, imagenet_weights
+from perception.networks.trail import residual_layers
+from perception.training.recipe import Profile
+
+Convolution = Callable[[int, int, int, int], nn.Module]  # inputs, outputs, kernel and stride
+
+
+class Backbone(nn.ModuleList):
+    def __init__(self, stages: Sequence[nn.Module], widths: Sequence[int]) -> None:
+        super().__init__(stages)
+        self.widths = list(widths)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = [images]
+        for stage in self:
+            maps.append(stage(maps[-1]))
+        return maps[1:]
+
+
+def resnet(profile: Profile, is_pretrained: bool) -> Backbone:
+    """ResNet-50 as published, or ResNet-18 at a quarter of its width."""
+    if profile == "compact":
+        layers = residual_layers(16, True, nn.ReLU)[1:]
+        return Backbone(
+            [nn.Sequential(*layers[a:b]) for a, b in ((0, 7), (7, 9), (9, 11))], [32, 64, 128]
+        )
+    net = torchvision.models.resnet50()
+    if is_pretrained:
+        net.load_state_dict(imagenet_weights("timm/resnet50.a1_in1k"))
+    first = nn.Sequential(net.conv1, net.bn1, net.relu, net.maxpool, net.layer1, net.layer2)
+    return Backbone([first, net.layer3, net.layer4], [512, 1024, 2048])
+
+
+def vgg16(profile: Profile, _is_pretrained: bool) -> Backbone:
+    """With batch normalisation, and with fc6 and fc7 as convolutions, as SSD has them."""
+    widths = (64, 128, 256, 512, 512, 1024) if profile == "paper" else (8, 16, 32, 48, 64, 96)
+    stages = []
+    for index, (inputs, outputs) in enumerate(pairwise([3, *widths])):
+        sizes = [inputs] + [outputs] * (2, 2, 3, 3, 3, 2)[index]
+        layers = [convolution(a, b, 1 if (index, a) == (5, b) else 3) for a, b in pairwise(sizes)]
+        stages.append(nn.Sequential(*[nn.MaxPool2d(2)] * (index > 0), *layers))
+    return Backbone([nn.Sequential(*stages[:4]), *stages[4:]], widths[3:])
+
+
+def darknet(profile: Profile, _is_pretrained: bool, layer: Convolution = convolution) -> Backbone:
+    """Darknet-53's layout. The compact one has half its repeats, at an eighth of its width."""
+    width, repeats = (32, (1, 2, 8, 8, 4)) if profile == "paper" else (4, (0, 1, 4, 4, 2))
+    stages: list[nn.Module] = []
+    for index, count in enumerate(repeats):
+        wide = width * 2 ** (index + 1)
+        blocks = (
+            Residual(layer(wide, wide // 2, 1, 1), layer(wide // 2, wide, 3, 1))
+            for _ in range(count)
+        )
+        stages.append(nn.Sequential(layer(wide // 2, wide, 3, 2), *blocks))
+    first = nn.Sequential(layer(3, width, 3, 1), *stages[:3])
+    return Backbone([first, *stages[3:]], [8 * width, 16 * width, 32 * width])
+
+
+BACKBONES = {"resnet": resnet, "vgg16": vgg16, "darknet": darknet}

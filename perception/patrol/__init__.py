@@ -1,0 +1,1 @@
+"""What a team of drones makes of its detections together."""

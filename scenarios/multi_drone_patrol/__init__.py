@@ -1,0 +1,1 @@
+"""A team of drones fuses its detections, after Li, Li and others."""
