@@ -34,7 +34,7 @@ def steer_by_pose(offset: float, heading: float, bearing: float) -> np.ndarray:
     return np.array([math.cos(course), math.sin(course), BEARING_GAIN * bearing]).clip(-1, 1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Follower:
     """Steers by whatever a model makes of the camera's image."""
 
@@ -42,13 +42,14 @@ class Follower:
     memory: TrailMemory  # for a model that sights the centre line
     yaw_gain: float = YAW_GAIN
     slowing: float = SLOWING
+    estimate: Estimate | None = None  # the latest, to draw
 
     def reset(self) -> None:
         agents.reset(self.model)
         self.memory.reset()
 
     def __call__(self, observation: dict[str, np.ndarray]) -> np.ndarray:
-        estimate = interpret(self.model(observation["image"]))
+        self.estimate = estimate = interpret(self.model(observation["image"]))
         if estimate.line is None or estimate.certainty is None:
             return steer_by_turns(estimate, self.yaw_gain, self.slowing)
         self.memory.move(

@@ -8,3 +8,5 @@ register(
     vector_entry_point="envs.forest_trail:ForestTrailVectorEnv",
 )
 register("Skyloop/FieldRoad-v0", entry_point="envs.field_road:FieldRoadEnv")
+register("Skyloop/Patrol-v0", entry_point="envs.patrol:PatrolEnv")
+register("Skyloop/Landmarks-v0", entry_point="envs.landmarks:LandmarksEnv")

@@ -12,6 +12,8 @@ from envs.rotations import from_angles, to_angles
 from envs.settings import TaskSettings
 from envs.worlds.district.conditions import Conditions
 
+POSE_NOISE_M, POSE_NOISE_RAD = 0.5, math.radians(0.5)
+
 
 class DownCamera(Camera, frozen=True):
     """On a gimbal, with the top of its picture ahead."""
@@ -45,6 +47,11 @@ class PatrolSettings(TaskSettings, frozen=True):
         return self.drones // 2
 
     @property
+    def link_hops(self) -> int:
+        """The link's delay, in whole steps."""
+        return math.ceil(self.link_delay * self.control_hz - 1e-9)
+
+    @property
     def offsets_m(self) -> np.ndarray:
         """Of each drone's lane, to the right of the team's."""
         return (np.arange(self.drones) - (self.drones - 1) / 2) * self.spacing_m
@@ -54,10 +61,26 @@ class PatrolSettings(TaskSettings, frozen=True):
         footprint_m = 2 * self.height_m * math.tan(math.radians(self.camera.fov_deg) / 2)
         return (self.drones - 1) * self.spacing_m + footprint_m
 
+    @property
+    def reach_m(self) -> float:
+        """To each side of the team's line: as far as the outermost cameras see."""
+        edge = math.radians(self.camera.fov_deg / 2 - self.tilt_deg * (self.drones > 1))
+        return max(
+            self.offsets_m[-1] + self.height_m * math.tan(edge),
+            self.swath_m / 2 - self.offsets_m[-1],
+        )
+
+    def noisy_pose(self, pose: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A camera's 3×4 pose, as its drone believes it to be."""
+        turn, shift = rng.normal(0, self.pose_noise, (2, 3)) * [[POSE_NOISE_RAD], [POSE_NOISE_M]]
+        return np.column_stack([from_angles(*turn) @ pose[:, :3], pose[:, 3] + shift])
+
     def camera_of(self, drone: int) -> Camera:
+        return self.tilted(self.tilt_deg * self.offsets_m[drone] / max(self.offsets_m[-1], 1e-9))
+
+    def tilted(self, left_deg: float) -> Camera:
         """Tilted sideways, about the direction of flight."""
-        outermost = max(self.offsets_m[-1], 1e-9)
-        tilt = math.radians(self.tilt_deg) * self.offsets_m[drone] / outermost
+        tilt = math.radians(left_deg)
         roll, pitch, yaw = np.degrees(
             to_angles(from_angles(tilt, 0, 0) @ self.camera.mount)
         ).tolist()

@@ -58,7 +58,7 @@ class RoadDrive:
         position = self.route.beside(along, offset) - [0, 0, CARRIER.ride_m]
         self.backend.reset(0, position, float(self.route.heading(along)) + turn, seed)
         self.along = self.furthest = along
-        self.feed = Feed(
+        self.feed = Feed[np.ndarray](
             self.delay_steps, self.settings.camera.drop_rate * (not self.state_only), seed
         )
         self._locate()

@@ -12,6 +12,9 @@ from envs.backend import Camera
 
 FIRST_TRAINING_SEED = 1_000_000  # seeds below are for evaluation
 
+MOST_LATENCY_S = 5.0
+
+Latency = Annotated[float, Meta(ge=0, le=MOST_LATENCY_S)]
 Suite = Literal["standard", "hard"]
 Settings = TypeVar("Settings", bound="TaskSettings")
 
@@ -21,16 +24,17 @@ class TaskSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     suite: Suite = "standard"
     control_hz: Annotated[float, Meta(ge=1, le=200)] = 10.0
-    latency: Annotated[float, Meta(ge=0, le=5)] = 0.0  # the age of each image, s
+    latency: Latency = 0.0  # the age of each image, s
     camera: Camera = Camera()
 
     # The field that fixes conditions of the world, in place of those that the suite draws.
-    WORLD: ClassVar[str]
-    CONDITIONS: ClassVar[Any]  # a struct, whose `drawn(seed, suite)` makes one
+    WORLD: ClassVar[str] = ""
+    CONDITIONS: ClassVar[Any] = Struct  # a struct, whose `drawn(seed, suite)` makes one
     IN_ANY_SCENE: ClassVar[tuple[str, ...]] = ()  # the conditions that are not the world's own
 
     def __post_init__(self) -> None:
-        self.conditions(0)
+        if self.WORLD:
+            self.conditions(0)
 
     def conditions(self, seed: int) -> Any:
         drawn = msgspec.structs.asdict(self.CONDITIONS.drawn(seed, self.suite))
@@ -57,7 +61,7 @@ def checked(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
         *(f"{kind.WORLD}.{name}" for name in kind.CONDITIONS.__struct_fields__),
     ]
     for key in dotted_keys(given):
-        if key not in known:
+        if key not in known and not key.startswith("model.class_map."):
             close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(
                 key, known, 1
             )

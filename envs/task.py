@@ -18,6 +18,7 @@ from envs.settings import FIRST_TRAINING_SEED, TaskSettings, checked
 
 SENSOR_LIMIT = 1e4
 FAILURE_REWARD = -10.0
+FULL_ACTION = np.array([8.0, 8.0, 4.0, 1.0])  # forward, right and down in m/s, and yaw in rad/s
 
 Settings = TypeVar("Settings", bound=TaskSettings)
 
@@ -89,7 +90,7 @@ class Setup(Generic[Settings]):
             if isinstance(backend, str):
                 parse_address(backend)
         self.intervenes = interventions and not (self.scene and self.scene.route is None)
-        fixed: Mapping[str, Any] = getattr(self.settings, kind.WORLD)
+        fixed: Mapping[str, Any] = getattr(self.settings, kind.WORLD, {})
         if self.scene and (world is not None or set(fixed) - set(kind.IN_ANY_SCENE)):
             allowed = ", ".join(f"{kind.WORLD}.{key}" for key in kind.IN_ANY_SCENE) or "none"
             raise ValueError(

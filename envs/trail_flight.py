@@ -39,7 +39,7 @@ class TrailFlight:
         self.along, self.offset, self.furthest, self.time_limit_s = np.zeros((4, drones))
         self.steps, self.interventions, self.event = np.zeros((3, drones), int)
         self._rngs: dict[int, Generator] = {}
-        self._feeds: dict[int, Feed] = {}
+        self._feeds: dict[int, Feed[np.ndarray]] = {}
         self._states = np.zeros((self.delay_steps + 1, drones, 6), np.float32)  # oldest first
         self._fresh: set[int] = set()
         self._to_rescue = np.empty(0, int)

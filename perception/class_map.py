@@ -1,11 +1,18 @@
 """A class map: which of a user's labels stand for each of a scenario's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from perception.toml_file import read_toml
 
 IGNORE = 255
+SYNONYMS = {
+    "person": ("pedestrian", "people"),
+    "bicycle": ("cyclist", "bike"),
+    "van": ("minibus",),
+    "truck": ("lorry",),
+}
 
 
 def label_key(label: object) -> str:
@@ -20,18 +27,33 @@ def label_key(label: object) -> str:
     return str(int(text)) if text.isdecimal() else text
 
 
-def read_class_map(path: Path, names: Sequence[str]) -> dict[str, int]:
+def label_map(classes: Sequence[str]) -> dict[str, int]:
+    """From our own names, and other people's usual ones, to a class's index."""
+    return {
+        label: index
+        for index, name in enumerate(classes)
+        for label in (name, *SYNONYMS.get(name, ()))
+    }
+
+
+def parse_class_map(
+    table: Mapping[str, Any], names: Sequence[str], where: object
+) -> dict[str, int]:
     """From lines such as `road = [3, "#804080"]`. The labels under `ignore` map to IGNORE."""
     known = {name: index for index, name in enumerate(names)} | {"ignore": IGNORE}
-    table = read_toml(path)
-    nested = table.pop("classes", {})
     found: dict[str, int] = {}
-    for name, labels in [*table.items(), *(nested.items() if isinstance(nested, dict) else ())]:
+    for name, labels in table.items():
         if (index := known.get(name.strip().lower())) is None:
-            raise ValueError(f"{path} names the class {name!r}; there are: {', '.join(known)}")
+            raise ValueError(f"{where} names the class {name!r}; there are: {', '.join(known)}")
         for label in labels if isinstance(labels, list) else [labels]:
             if found.setdefault(label_key(label), index) != index:
-                raise ValueError(f"{path} gives the label {label!r} to two classes")
+                raise ValueError(f"{where} gives the label {label!r} to two classes")
     if not found:
-        raise ValueError(f"{path} maps no labels; write lines such as {names[1]} = [1]")
+        raise ValueError(f"{where} maps no labels; write lines such as {names[1]} = [1]")
     return found
+
+
+def read_class_map(path: Path, names: Sequence[str]) -> dict[str, int]:
+    table = read_toml(path)
+    nested = table.pop("classes", {})
+    return parse_class_map(table | (nested if isinstance(nested, dict) else {}), names, path)

@@ -1,7 +1,7 @@
 """Image files, as RGB uint8 arrays."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import cv2
@@ -47,6 +47,11 @@ def images_in(folder: Path) -> list[Path]:
     return found
 
 
+def named_images(given: Iterable[Path]) -> list[Path]:
+    """Files as they are, and the images in folders."""
+    return [path for each in given for path in (images_in(each) if each.is_dir() else [each])]
+
+
 def _walk(folder: Path) -> list[tuple[str, list[str]]]:
     seen, found = set(), []
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -65,3 +70,8 @@ def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     is_close = image.shape[1] < 1.5 * size[0] and image.shape[0] < 1.5 * size[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if is_close else cv2.INTER_AREA)
+
+
+def unstretched(image: np.ndarray, stretch: float) -> np.ndarray:
+    """With square pixels again, for people to look at."""
+    return resized(image, (image.shape[1], round(len(image) / stretch)))

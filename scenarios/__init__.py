@@ -1,3 +1,15 @@
-"""The benchmarks, the harness that runs them, and the `skyloop` command."""
+"""The benchmarks, the harness that runs them, and the `skyloop` command.
 
-SCENARIOS = ("forest_trail", "field_road")
+`scenarios.run` and `scenarios.Result` are those of `scenarios.api`.
+"""
+
+from importlib import import_module
+from typing import Any
+
+SCENARIOS = ("forest_trail", "field_road", "multi_drone_patrol", "visual_localization")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("run", "Result"):
+        raise AttributeError(name)
+    return getattr(import_module("scenarios.api"), name)  # pandas is slow to import

@@ -121,7 +121,9 @@ def test_shipped_weights_go_back_into_torch(name):
         network.add_context(design.context, "compact")
     load_exported(network, SCENARIO.models[name])
     expected = network.eval()(as_batch([resized(image, design.size("compact"))])).detach()
-    np.testing.assert_allclose(SCENARIO.load_model(name)(image), expected, atol=2e-3)
+    np.testing.assert_allclose(
+        SCENARIO.load_model(name, SCENARIO.settings())(image), expected, atol=2e-3
+    )
     with pytest.raises(ValueError, match="not this network"):
         load_exported(Segmenter(DESIGNS["fcn8s"], "compact"), SCENARIO.models[name])
 

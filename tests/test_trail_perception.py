@@ -7,11 +7,11 @@ import pytest
 
 from agents.trail import Follower
 from perception.images import encode_image, read_image
-from perception.onnx_model import SHIPPED
+from perception.onnx_model import SHIPPED, open_onnx
 from perception.trail.data import read_trail_set
 from perception.trail.estimates import TURNS, interpret, mean_fusion, product_fusion
 from perception.trail.features import FEATURES
-from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
+from perception.trail.model import SHIPPED_MODELS, TrailModel
 
 
 def test_fusion_gives_the_papers_examples():
@@ -24,7 +24,7 @@ def test_fusion_gives_the_papers_examples():
 
 def test_the_shipped_2cdnn_is_the_product_of_its_columns():
     image = np.random.default_rng(0).integers(0, 255, (9, 16, 3), np.uint8)
-    estimate = OnnxTrailModel(SHIPPED_MODELS["2cdnn"])(image)
+    estimate = TrailModel(open_onnx(SHIPPED_MODELS["2cdnn"]))(image)
     product = product_fusion(estimate.columns["rgb"], estimate.columns["equalised_edges"])
     np.testing.assert_allclose(estimate.turns, product / product.sum(), atol=1e-5)
 
@@ -171,7 +171,7 @@ def test_an_image_reads_the_same_however_it_was_saved(tmp_path):
 def test_shipped_models_are_small_and_say_how_they_were_made():
     assert sum(path.stat().st_size for path in SHIPPED.glob("*.onnx")) < 25e6
     for name, path in SHIPPED_MODELS.items():
-        about = OnnxTrailModel(path).network.about
+        about = TrailModel(open_onnx(path)).network.about
         assert about["command"].startswith(f"skyloop train forest_trail --model {name}")
         assert (about["licence"], about["data_version"], about["recipe"]["seed"]) == ("MIT", 1, 0)
         assert b"site-packages" not in path.read_bytes()

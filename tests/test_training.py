@@ -6,10 +6,11 @@ import torch
 
 from envs.settings import FIRST_TRAINING_SEED
 from perception.images import read_image, resized
+from perception.onnx_model import open_onnx
 from perception.trail.data import read_trail_set
 from perception.trail.designs import DESIGNS
 from perception.trail.features import FEATURES
-from perception.trail.model import OnnxTrailModel
+from perception.trail.model import TrailModel
 from perception.training.job import Job
 from perception.training.loop import fit
 from perception.training.trail import TrailTask, build, train
@@ -95,7 +96,7 @@ def test_onnx_gives_what_torch_gave(folder, tmp_path, monkeypatch):
     )
     train(DESIGNS["2cdnn"], Job(tmp_path, progress, steps=2), data, tmp_path / "m.onnx", {})
     image = read_image(data.paths[0])
-    columns = OnnxTrailModel(tmp_path / "m.onnx")(image).columns
+    columns = TrailModel(open_onnx(tmp_path / "m.onnx"))(image).columns
     for network, (feature, found) in zip(built, columns.items(), strict=True):
         pixels = (
             torch.from_numpy(FEATURES[feature](resized(image, (128, 72)))).permute(2, 0, 1) / 255

@@ -32,8 +32,20 @@ class Lens(NamedTuple):
     source: np.ndarray | None  # (h, w, 2); None without distortion
 
 
-@lru_cache(maxsize=8)
 def lens_of(camera: Camera) -> Lens:
+    return _lens(
+        Camera(
+            camera.width,
+            camera.height,
+            camera.fov_deg,
+            distortion=camera.distortion,
+            stretch=camera.stretch,
+        )
+    )
+
+
+@lru_cache(maxsize=8)
+def _lens(camera: Camera) -> Lens:
     matrix = camera.matrix
     size = (camera.width, camera.height)
     if not any(camera.distortion):

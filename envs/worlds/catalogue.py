@@ -9,6 +9,7 @@ import msgspec
 
 from envs.field_settings import RoadSettings
 from envs.forest_settings import TrailSettings
+from envs.landmark_settings import LandmarkSettings
 from envs.patrol_settings import PatrolSettings
 from envs.route import Route
 from envs.scene_file import Generated, SceneFile, write_scene
@@ -17,6 +18,7 @@ from envs.sim.world import World
 from envs.worlds.district import build_district
 from envs.worlds.field import build_field
 from envs.worlds.forest import build_forest
+from envs.worlds.seaside import build_seaside
 
 # A builder takes a seed and conditions. What it returns has a world and a route, and may have any
 # of a scene file's other truths.
@@ -24,6 +26,7 @@ WORLDS: dict[str, tuple[type[TaskSettings], Callable[[int, Any], Any]]] = {
     "forest": (TrailSettings, build_forest),
     "field": (RoadSettings, build_field),
     "district": (PatrolSettings, build_district),
+    "seaside": (LandmarkSettings, build_seaside),
 }
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,6 +51,7 @@ class Plan:
         self.terrain = Terrain(np.zeros(shape), -self.half_m, TERRAIN_SPACING_M)
         self.cover = np.zeros((*(2 * self.half_m * TEXELS_PER_M + 1).astype(int), 4), np.uint8)
         self.streets: list[Street] = []
+        self._reserved: list[tuple[np.ndarray, int | None]] = []
         spans = []
         for axis in (1, 0):
             reach = self.half_m[1 - axis]
@@ -82,6 +84,19 @@ class Plan:
         window = np.s_[top:bottom, left:right]
         self.cover[..., channel][window] = weight if isinstance(weight, int) else weight[window]
 
+    def reserve(self, box: np.ndarray, channel: int | None) -> None:
+        """Keep a box clear of everything but one kind of cover, or bare earth."""
+        self._reserved.append((box, channel))
+        self.lots = [part for lot in self.lots for part in _without(lot, box)]
+
+    def is_free(self, points: np.ndarray) -> np.ndarray:
+        boxes, flat = (
+            np.reshape([box for box, _ in self._reserved], (-1, 2, 2)),
+            points[:, None, :2],
+        )
+        is_within: Any = (flat > boxes[:, 0] - 1.5) & (flat < boxes[:, 1] + 1.5)
+        return ~is_within.all(axis=2).any(axis=1)
+
     def stations(self, street: Street, every_m: float, phase: float = 0.0) -> np.ndarray:
         """Distances along a street, leaving out its junctions."""
         along = np.arange(
@@ -97,6 +112,9 @@ class Plan:
     ) -> Ground:
         coarse = tuple(side // 4 + 1 for side in self.cover.shape[:2])
         blotches = 0.86 + 0.07 * noise(rng, coarse, 12, 4, 0.75)
+        for box, kept in self._reserved:
+            for channel in (TURF, PAVING, ASPHALT):
+                self.lay(channel, box, 255 * (channel == kept))
         cover = self.cover.copy()
         cover[..., 3] = cv2.resize(as_bytes(blotches), cover.shape[1::-1])
         earth = colour(rng.uniform(25, 42), rng.uniform(0.15, 0.36), rng.uniform(0.45, 0.68))
@@ -142,6 +160,17 @@ def _divided(rng: Generator, box: np.ndarray) -> list[np.ndarray]:
     return [lot for half in halves for lot in _divided(rng, half)]
 
 
+def _without(lot: np.ndarray, box: np.ndarray) -> list[np.ndarray]:
+    """The parts of a lot, outside a box, that are still worth building on."""
+    if (lot[1] <= box[0]).any() or (lot[0] >= box[1]).any():
+        return [lot]
+    parts, rest = [], lot.copy()
+    for axis, side in product((0, 1), (0, 1)):
+        parts.append(rest.copy())
+        parts[-1][1 - side, axis] = rest[side, axis] = box[side, axis].clip(*lot[:, axis])
+    return [part for part in parts if (part[1] - part[0]).min() >= 8]
+
+
 def stripes(points: np.ndarray, axis: int, length_m: float, width_m: float) -> np.ndarray:
     """Poses that stretch a metre square of paint."""
     poses = upright(points)
@@ -164,6 +193,7 @@ def mark_streets(
                 along = np.full(len(across), other.at_m + side * (other.half_m + 2.2))
                 poses.append(stripes(street.point(along, across), street.axis, 3.0, 0.5))
     every = np.concatenate([np.empty((0, 3, 4)), *poses])
+    every = every[plan.is_free(every[..., 3])]
     paint = block([-0.5, -0.5, 0], [0.5, 0.5, 0.015], [205, 205, 200])
     flat = paint[paint.normal[:, 2] < -0.5]
     builder.place(

@@ -8,8 +8,8 @@ import numpy as np
 
 from perception.jit import compiled
 
-LEAST_SCORE = 0.05
-SUPPRESSION_IOU = 0.5
+LEAST_CONFIDENCE, LEAST_SCORE = 0.1, 0.05  # of a network's box, and of a class listed for one
+SUPPRESSION_IOU = 0.4
 MOST_CANDIDATES, MOST_BOXES = 3000, 1000  # in one image, before and after suppression
 
 
@@ -55,9 +55,17 @@ class Detections:
         shares = self.scores / np.maximum(self.scores.sum(axis=1, keepdims=True), 1)
         return np.column_stack([shares, (1 - shares.sum(axis=1)).clip(0)])
 
-    def listed(self) -> np.ndarray:
+    def described(self, classes: Sequence[str]) -> list[dict[str, Any]]:
+        rows = zip(
+            self.xyxy.round(1).tolist(), self.labels, self.confidence.round(4).tolist(), strict=True
+        )
+        return [
+            {"label": classes[label], "score": score, "xyxy": box} for box, label, score in rows
+        ]
+
+    def listed(self, least: float = LEAST_SCORE) -> np.ndarray:
         """Rows of a box, a score and a class: one for each class that a box may be."""
-        box, label = np.nonzero(self.scores >= LEAST_SCORE)
+        box, label = np.nonzero(self.scores >= least)
         return np.column_stack([self.xyxy[box], self.scores[box, label], label])
 
 
@@ -159,7 +167,7 @@ def suppressed(candidates: Detections, limit: float = SUPPRESSION_IOU) -> Detect
     """Whatever its class, a box gives way to a surer one on top of it, which keeps all its
     scores."""
     confidence = candidates.confidence
-    order = np.flatnonzero(confidence >= LEAST_SCORE)
+    order = np.flatnonzero(confidence >= LEAST_CONFIDENCE)
     order = order[np.argsort(-confidence[order], kind="stable")[:MOST_CANDIDATES]]
     return candidates[order[_survivors(candidates.xyxy[order].astype(float), limit, MOST_BOXES)]]
 
@@ -182,7 +190,7 @@ def _parts(output: Any) -> tuple[Any, Any, Any]:
     return rows[:, :4], rows[:, 4], rows[:, 5]
 
 
-def as_detections(output: Any, classes: Sequence[str]) -> Detections:
+def as_detections(output: Any, classes: Sequence[str], most: int = MOST_BOXES) -> Detections:
     """From whatever a model returns."""
     if isinstance(output, Detections):
         output = output.xyxy, output.scores
@@ -215,4 +223,4 @@ def as_detections(output: Any, classes: Sequence[str]) -> Detections:
         scores = Detections.of_labels(
             xyxy, scores, np.asarray(labels).astype(int), len(classes)
         ).scores
-    return Detections(xyxy, scores)[np.argsort(-scores.max(axis=1), kind="stable")[:MOST_BOXES]]
+    return Detections(xyxy, scores)[np.argsort(-scores.max(axis=1), kind="stable")[:most]]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perception.class_map import IGNORE, label_key, read_class_map
+from perception.class_map import IGNORE, label_key, label_map, read_class_map
 from perception.datasets import Source, Split, in_split, named_split
 from perception.detection import formats
 from perception.detection.boxes import Labels, clipped
@@ -15,13 +15,6 @@ from perception.detection.formats import Annotation
 from perception.images import files_in, images_in, read_image
 
 _ROLE_WORDS = r"(jpeg)?images?|labels?|annotations?|(?<![a-z])(imgs?|anns?|xmls?)(?![a-z])"
-# Other data sets' words for our classes. A class map overrides them.
-SYNONYMS = {
-    "person": ("pedestrian", "people"),
-    "bicycle": ("cyclist", "bike"),
-    "van": ("minibus",),
-    "truck": ("lorry",),
-}
 UNSCORED = (formats.ANY_CLASS, "tricycle", "awning-tricycle", "motor", "others")  # VisDrone's
 
 
@@ -61,15 +54,11 @@ class BoxSet:
         return image, Labels(xyxy.repeat(copies, axis=0), labels, is_ignored)
 
 
-def label_map(
-    classes: Sequence[str], class_map: Path | None, ignore: Sequence[str] = ()
-) -> dict[str, int]:
-    """From each label that a data set or a model may use to a class's index, or IGNORE."""
-    labels = dict.fromkeys(UNSCORED, IGNORE)
-    for index, name in enumerate(classes):
-        labels |= dict.fromkeys((name, *SYNONYMS.get(name, ())), index)
-    labels |= read_class_map(class_map, classes) if class_map else {}
-    return labels | {label_key(label): IGNORE for label in ignore}
+def known_labels(classes: Sequence[str], source: Source) -> dict[str, int]:
+    """From each label that a data set may use to a class's index, or IGNORE."""
+    labels = dict.fromkeys(UNSCORED, IGNORE) | label_map(classes)
+    labels |= read_class_map(source.classes, classes) if source.classes else {}
+    return labels | {label_key(label): IGNORE for label in source.ignore}
 
 
 def _key(path: Path, folder: Path) -> tuple[str, str]:
@@ -151,7 +140,7 @@ def read_box_set(source: Source, classes: Sequence[str]) -> BoxSet:
             f"{folder} holds no boxes: give it a COCO .json file, or a YOLO or VisDrone .txt file "
             "or a Pascal VOC .xml file of the same name as each image"
         )
-    labels = label_map(classes, source.classes, source.ignore)
+    labels = known_labels(classes, source)
     for _, annotation, _ in found:
         if (
             not np.isfinite(annotation.xyxy).all()

@@ -11,7 +11,7 @@ THIRDS = (1.0, 2 ** (1 / 3), 2 ** (2 / 3))
 
 class Design(Struct, frozen=True):
     head: Literal["retina", "ssd", "yolo", "rcnn"]
-    backbone: Literal["resnet", "vgg16", "darknet"] = "resnet"
+    backbone: Literal["resnet", "vgg16", "darknet", "resnet101", "inception"] = "resnet"
     anchor_px: float = 32.0  # at the finest level; it doubles at each of the next
     ratios: tuple[float, ...] = (0.5, 1.0, 2.0)  # of height to width
     scales: tuple[float, ...] = THIRDS
@@ -19,6 +19,8 @@ class Design(Struct, frozen=True):
     negative_iou: float = 0.4
     has_pyramid: bool = True
     stage_ious: tuple[float, ...] = (0.5,)  # one for each of an R-CNN's heads
+    has_inception: bool = True  # these two are switches of the inception backbone
+    has_crelu: bool = True
 
 
 class Course(Struct, frozen=True):
@@ -26,6 +28,7 @@ class Course(Struct, frozen=True):
 
     compact_steps: int
     crop_px: int = 192
+    batch: int = 12
     scales: tuple[float, ...] = (0.75, 1.0, 1.25)
     turn_deg: float = 5.0
     is_overhead: bool = False  # so an image may be turned upside down too
@@ -36,4 +39,4 @@ class Course(Struct, frozen=True):
     def recipe(self, profile: Profile, steps: int | None, seed: int) -> Recipe:
         if profile == "paper":
             return Recipe(steps or 60_000, 16, "momentum", 1e-2, 1e-4, seed)
-        return Recipe(steps or self.compact_steps, 12, "adamw", 2.5e-3, 1e-5, seed)
+        return Recipe(steps or self.compact_steps, self.batch, "muon", 5e-3, 1e-5, seed)

@@ -67,11 +67,12 @@ class Ranking:
         classes: int,
         least_iou: float = 0.5,
         size: str = "all",
+        group_count: int = 1,
     ) -> None:
         """`found` has each image's rows, as `Detections.listed` gives them. `groups` count from
         0."""
         low, high = SIZES[size]
-        self.truths = np.zeros((classes, max(groups, default=0) + 1))
+        self.truths = np.zeros((classes, max(max(groups, default=0) + 1, group_count)))
         marked = [np.empty((0, 4))]
         for rows, labels, group in zip(map(_surest, found), truth, groups, strict=True):
             true_boxes, boxes = labels.xyxy.astype(float), np.ascontiguousarray(rows[:, :4], float)

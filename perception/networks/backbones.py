@@ -5,8 +5,16 @@ from itertools import pairwise
 
 import torchvision
 from torch import Tensor, nn
+from torchvision.models.resnet import Bottleneck
 
-from perception.networks.layers import Residual, convolution, imagenet_weights
+from perception.detection.designs import Design
+from perception.networks.layers import (
+    Inception,
+    Residual,
+    concatenated_relu,
+    convolution,
+    imagenet_weights,
+)
 from perception.networks.trail import residual_layers
 from perception.training.recipe import Profile
 
@@ -25,7 +33,7 @@ class Backbone(nn.ModuleList):
         return maps[1:]
 
 
-def resnet(profile: Profile, is_pretrained: bool) -> Backbone:
+def resnet(_design: Design, profile: Profile, is_pretrained: bool) -> Backbone:
     """ResNet-50 as published, or ResNet-18 at a quarter of its width."""
     if profile == "compact":
         layers = residual_layers(16, True, nn.ReLU)[1:]
@@ -39,7 +47,46 @@ def resnet(profile: Profile, is_pretrained: bool) -> Backbone:
     return Backbone([first, net.layer3, net.layer4], [512, 1024, 2048])
 
 
-def vgg16(profile: Profile, _is_pretrained: bool) -> Backbone:
+def resnet101(_design: Design, profile: Profile, _is_pretrained: bool) -> Backbone:
+    """The compact one has an eighth of its width."""
+    width = inputs = 64 if profile == "paper" else 8
+    stages = [nn.Sequential(convolution(3, width, 7, 2), nn.MaxPool2d(3, 2, 1))]
+    for index, count in enumerate((3, 4, 23, 3)):
+        inner, stride = width * 2**index, 1 + (index > 0)
+        shortcut = convolution(inputs, 4 * inner, 1, stride)[:2]
+        blocks = [
+            Bottleneck(inputs, inner, stride, shortcut),
+            *(Bottleneck(4 * inner, inner) for _ in range(count - 1)),
+        ]
+        for block in blocks:
+            nn.init.zeros_(block.bn3.weight)  # so deep a network learns only if it starts shallow
+        stages.append(nn.Sequential(*blocks))
+        inputs = 4 * inner
+    return Backbone([nn.Sequential(*stages[:3]), *stages[3:]], [8 * width, 16 * width, 32 * width])
+
+
+def inception(design: Design, profile: Profile, _is_pretrained: bool) -> Backbone:
+    """C.ReLU in the early layers, and Inception blocks in the later ones."""
+    width, repeats = (64, 4) if profile == "paper" else (16, 2)
+    early = concatenated_relu if design.has_crelu else convolution
+    block = Inception if design.has_inception else convolution
+    stem = [
+        early(3, width, 5, 2),
+        early(width, 3 * width // 2, 3, 2),
+        early(3 * width // 2, 2 * width, 3, 2),
+    ]
+    stages = [nn.Sequential(*stem, Residual(early(2 * width, 2 * width)))]
+    for inputs, outputs in pairwise([2 * width, 4 * width, 6 * width]):
+        stages.append(
+            nn.Sequential(
+                block(inputs, outputs, stride=2),
+                *(Residual(block(outputs, outputs)) for _ in range(repeats)),
+            )
+        )
+    return Backbone(stages, [2 * width, 4 * width, 6 * width])
+
+
+def vgg16(_design: Design, profile: Profile, _is_pretrained: bool) -> Backbone:
     """With batch normalisation, and with fc6 and fc7 as convolutions, as SSD has them."""
     widths = (64, 128, 256, 512, 512, 1024) if profile == "paper" else (8, 16, 32, 48, 64, 96)
     stages = []
@@ -50,7 +97,9 @@ def vgg16(profile: Profile, _is_pretrained: bool) -> Backbone:
     return Backbone([nn.Sequential(*stages[:4]), *stages[4:]], widths[3:])
 
 
-def darknet(profile: Profile, _is_pretrained: bool, layer: Convolution = convolution) -> Backbone:
+def darknet(
+    _design: Design, profile: Profile, _is_pretrained: bool, layer: Convolution = convolution
+) -> Backbone:
     """Darknet-53's layout. The compact one has half its repeats, at an eighth of its width."""
     width, repeats = (32, (1, 2, 8, 8, 4)) if profile == "paper" else (4, (0, 1, 4, 4, 2))
     stages: list[nn.Module] = []
@@ -65,4 +114,10 @@ def darknet(profile: Profile, _is_pretrained: bool, layer: Convolution = convolu
     return Backbone([first, *stages[3:]], [8 * width, 16 * width, 32 * width])
 
 
-BACKBONES = {"resnet": resnet, "vgg16": vgg16, "darknet": darknet}
+BACKBONES: dict[str, Callable[[Design, Profile, bool], Backbone]] = {
+    "resnet": resnet,
+    "vgg16": vgg16,
+    "darknet": darknet,
+    "resnet101": resnet101,
+    "inception": inception,
+}

@@ -54,7 +54,7 @@ class Dense(nn.Module):
         super().__init__()
         self.design, self.outputs = design, outputs
         self.width = 256 if profile == "paper" else 48
-        self.backbone: Backbone = BACKBONES[design.backbone](profile, is_pretrained)
+        self.backbone: Backbone = BACKBONES[design.backbone](design, profile, is_pretrained)
         self.neck = (
             Pyramid(self.backbone.widths, self.width) if design.has_pyramid else nn.Identity()
         )
@@ -94,8 +94,11 @@ class Dense(nn.Module):
             geometry.to_edges(anchors), targets, self.design.positive_iou, self.design.negative_iou
         )
 
+    def features(self, images: Tensor) -> list[Tensor]:
+        return list(self.neck(self.backbone((images - 0.45) / 0.226)))
+
     def forward(self, images: Tensor) -> Any:
-        maps = self.neck(self.backbone((images - 0.45) / 0.226))
+        maps = self.features(images)
         raw = torch.cat([self.level(index, each) for index, each in enumerate(maps)], 1).float()
         anchors = torch.cat(
             [geometry.anchor_grid(*each) for each in zip(maps, STRIDES, self.shapes, strict=True)]
@@ -129,17 +132,33 @@ class RetinaNet(Dense):
         raw, anchors, _ = outputs
         matches = self.matched(anchors, targets)
         where, edges, labels = geometry.positives(matches, targets)
+        # A large target has a hundred anchors and a small one two, so they are evened out.
+        owners = where[0] * targets.shape[1] + matches[where]
+        shares = owners.bincount()[owners] ** -0.5
         # An anchor under 1% sure of everything adds nothing to the focal loss but time.
-        is_counted = (matches >= 0) | (
-            (matches == geometry.NEGATIVE) & (raw.detach()[..., 4:].amax(-1) > PRIOR)
+        logits = raw.detach()[..., 4:]
+        is_counted = (matches >= 0) | ((matches == geometry.NEGATIVE) & (logits.amax(-1) > PRIOR))
+        rows = raw[is_counted]
+        positive = (matches[is_counted] >= 0).nonzero()[:, 0]
+        overlaps, misfits = geometry.fit_of(
+            geometry.moved(anchors[where[1]], rows[positive, :4]), edges
         )
-        wanted = torch.zeros_like(raw[..., 4:], dtype=torch.bool)
-        wanted[(*where, labels)] = True
-        rows, wanted, is_positive = raw[is_counted], wanted[is_counted], matches[is_counted] >= 0
-        wrong = torch.where(wanted, -rows[:, 4:], rows[:, 4:])
-        weights = torch.where(wanted, FOCAL_ALPHA, 1 - FOCAL_ALPHA) * wrong.sigmoid() ** FOCAL_GAMMA
-        boxes = box_loss(rows[is_positive, :4], geometry.offsets_to(edges, anchors[where[1]]))
-        return ((weights * functional.softplus(wrong)).sum() + boxes / 2) / max(len(labels), 1)
+        # A score learns how well its box fits, so that a poor box gives way to a good one.
+        wanted, weights = (
+            torch.zeros_like(rows[:, 4:]),
+            torch.full_like(rows[:, 4:], 1 - FOCAL_ALPHA),
+        )
+        wanted[positive, labels], weights[positive, labels] = overlaps.detach(), FOCAL_ALPHA
+        weights[positive] *= (shares / shares.mean())[:, None]
+        focal = weights * (wanted - rows[:, 4:].sigmoid()).abs() ** FOCAL_GAMMA
+        scores = (
+            focal
+            * functional.binary_cross_entropy_with_logits(rows[:, 4:], wanted, reduction="none")
+        ).sum()
+        kinds = functional.cross_entropy(rows[positive, 4:], labels, reduction="none")
+        return 4 * scores / max(len(labels), 1) + (
+            shares * (misfits + kinds / 3)
+        ).sum() / shares.sum().clamp(min=1)
 
 
 class Ssd(Dense):

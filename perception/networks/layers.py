@@ -1,5 +1,6 @@
 """Pieces that several networks share."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,6 +20,36 @@ def convolution(
 class Residual(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
         return input + super().forward(input)  # type: ignore[no-untyped-call]
+
+
+class BothSigns(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.cat([maps, -maps], 1).relu()
+
+
+def concatenated_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    """C.ReLU: half the filters, each giving both its signs."""
+    return nn.Sequential(*convolution(inputs, outputs // 2, kernel, stride)[:2], BothSigns())
+
+
+class Inception(nn.ModuleList):
+    """A 1×1 branch, a 3×3 one, and two 3×3 in place of a 5×5. Each downsamples in its 1×1."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        quarter, half = outputs // 4, outputs // 2
+        super().__init__(
+            [
+                convolution(inputs, quarter, 1, stride),
+                nn.Sequential(convolution(inputs, half, 1, stride), convolution(half, half)),
+                nn.Sequential(
+                    convolution(inputs, quarter, 1, stride),
+                    *(convolution(quarter, quarter) for _ in range(2)),
+                ),
+            ]
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.cat([branch(maps) for branch in self], 1)
 
 
 def enlarged(maps: Tensor, factor: int = 2) -> Tensor:

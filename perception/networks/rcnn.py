@@ -104,6 +104,21 @@ class FasterRcnn(Dense):
             scores.append(answers[..., 4:].softmax(-1)[..., 1:])
         return torch.cat([edges, torch.stack(scores).mean(0)], -1)
 
+    def stage_overlaps(self, images: Tensor, truths: Tensor) -> Tensor:
+        """(1 + heads, n): the IoU of proposals scattered round (images, k, 4) truths, and of what
+        each head alone makes of them."""
+        maps = self.features(images)
+        edges = self.refined(
+            truths, torch.randn_like(truths) * 2 * torch.rand_like(truths[..., :1])
+        )
+        stages = [
+            edges,
+            *(self.refined(edges, head(self.pooled(maps, edges))) for head in self.heads),
+        ]
+        return torch.stack(
+            [geometry.fit_of(each.flatten(0, 1), truths.flatten(0, 1))[0] for each in stages]
+        )
+
     def _proposer_loss(self, raw: Tensor, anchors: Tensor, targets: Tensor) -> Tensor:
         matches = self.matched(anchors, targets)
         where, edges, _ = geometry.positives(matches, targets)

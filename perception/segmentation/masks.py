@@ -1,5 +1,6 @@
 """From whatever a model returns to a mask at the image's size."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -56,21 +57,21 @@ def _upsampled_argmax(scores: np.ndarray, width: int, height: int) -> np.ndarray
     return mask
 
 
-def as_mask(output: Any, size: tuple[int, int]) -> np.ndarray:
+def as_mask(output: Any, size: tuple[int, int], classes: Sequence[str] = CLASSES) -> np.ndarray:
     """Class indices, or scores for each class, at any size, as (height, width) uint8."""
     values = np.asarray(output)
     while values.ndim > 2 and len(values) == 1:
         values = values[0]
     if values.dtype.kind not in "biuf" or not values.size or not np.isfinite(values).all():
         raise ValueError("a mask must hold finite numbers, and this output does not")
-    count = len(CLASSES)
+    count = len(classes)
     if values.ndim == 3 and count in (values.shape[0], values.shape[2]):
         scores = values if len(values) == count else values.transpose(2, 0, 1)
         return _upsampled_argmax(np.ascontiguousarray(scores, np.float32), *size)
     if values.ndim != 2:
         raise ValueError(
             f"the output has shape {values.shape}, but a mask is h×w class indices, or "
-            f"{count}×h×w scores for: {', '.join(CLASSES)}"
+            f"{count}×h×w scores for: {', '.join(classes)}"
         )
     mask = values.astype(np.uint8)
     if (wrong := values[(mask != values) | ((mask >= count) & (mask != IGNORE))]).size:

@@ -1,7 +1,7 @@
 """Train detectors on crops from a folder of images and boxes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from perception.training.export import export_onnx, load_exported
 from perception.training.job import Job, fingerprint
 
 HEADS = {"retina": RetinaNet, "ssd": Ssd, "yolo": Yolo, "rcnn": FasterRcnn}
-VALIDATION_IMAGES, PRIOR_IMAGES = 160, 400
+VALIDATION_IMAGES, PRIOR_IMAGES = 100, 400
 CROPS_AN_IMAGE = 2  # decoding an image costs as much as learning from a crop
 ON_A_TARGET = 0.8  # of crops; the rest fall anywhere
 LEAST_KEPT = 0.3  # of a box that a crop cuts, for it to count
@@ -116,6 +116,22 @@ def _clustered_priors(data: BoxSet, count: int) -> Tensor:
     return torch.from_numpy(np.exp(centres[np.argsort(centres.sum(axis=1))])).float()
 
 
+def _stage_curves(network: FasterRcnn, task: BoxTask) -> list[list[float]]:
+    """On held-out crops: proposals' mean IoU in each band, and then each head's from them."""
+    images, targets = replace(task, training=task.validation).batch(np.random.default_rng(0), 64)
+    has_truth = targets[:, 0, 4] >= 0
+    with torch.no_grad():
+        overlaps = network.stage_overlaps(
+            images[has_truth], targets[has_truth, :1, :4].repeat(1, 100, 1)
+        ).numpy()
+    bands = (overlaps[0] * 20).astype(int)
+    return [
+        overlaps[:, bands == band].mean(axis=1).tolist()
+        for band in range(9, 20)
+        if (bands == band).any()
+    ]
+
+
 def build(design: Design, job: Job, classes: int) -> Dense:
     torch.manual_seed(job.seed)
     network: Dense = HEADS[design.head](design, job.profile, classes, job.init is None)
@@ -148,5 +164,7 @@ def train(
         "training_images": len(training),
         "log": {"detector": job.fit(design.head, network, task, recipe, identity)},
     }
+    if isinstance(network, FasterRcnn) and len(network.heads) > 1:
+        about["stage_ious"] = _stage_curves(network, task)
     export_onnx(network, ["rgb"], ["boxes"], (512, 320), out, about, side_step=SIDE_STEP)
     return about

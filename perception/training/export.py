@@ -12,7 +12,7 @@ import torch
 from onnxscript.optimizer import remove_unused_nodes
 from torch import nn
 
-from perception.onnx_model import METADATA_KEY, OnnxModel
+from perception.onnx_model import METADATA_KEY, open_onnx
 
 
 def export_onnx(
@@ -65,7 +65,7 @@ def export_onnx(
 
 def load_exported(network: nn.Module, path: Path) -> None:
     """Give a network the weights of a file that `export_onnx` wrote from one like it."""
-    OnnxModel(path)  # it names what is wrong with a file that is no model
+    open_onnx(path)  # it names what is wrong with a file that is no model
     graph = onnx.load(path, load_external_data=False).graph
     stored = {each.name: each for each in graph.initializer}
     for name, values in network.state_dict().items():

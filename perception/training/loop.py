@@ -14,6 +14,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from perception.training.muon import Muon
 from perception.training.recipe import Recipe
 
 VALIDATIONS = 8
@@ -53,7 +54,8 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         return torch.optim.SGD(network.parameters(), momentum=0.9, nesterov=True)
     if recipe.optimiser == "momentum":
         return torch.optim.SGD(network.parameters(), momentum=0.9, weight_decay=5e-4)
-    return torch.optim.AdamW(network.parameters(), weight_decay=0.03, foreach=True)
+    kind = Muon if recipe.optimiser == "muon" else torch.optim.AdamW
+    return kind(network.parameters(), weight_decay=0.03, foreach=True)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

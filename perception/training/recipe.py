@@ -10,7 +10,7 @@ Profile = Literal["compact", "paper"]
 class Recipe(Struct, frozen=True):
     steps: int
     batch: int
-    optimiser: Literal["adamw", "nesterov", "momentum"]
+    optimiser: Literal["adamw", "muon", "nesterov", "momentum"]
     learning_rate: float
     final_learning_rate: float
     seed: int = 0

@@ -2,14 +2,15 @@
 
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from scenarios.cli import airsim, models, run
+from scenarios.cli import airsim, calibrate, compare, fuse, models, plot, records, run, sweep
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -21,13 +22,13 @@ app = App(
     result_action="return_int_as_exit_code_else_zero",
     suppress_keyboard_interrupt=False,
 )
-app.command(run.run, sort_key=0)
-app.command(models.predict, sort_key=1)
-app.command(models.dataset, sort_key=2)
-app.command(models.train, sort_key=3)
-app.command(models.evaluate, sort_key=4)
-app.command(airsim.serve, sort_key=5)
-app.command(airsim.export, sort_key=6)
+COMMANDS: tuple[Callable[..., Any], ...] = (
+    run.run, compare.compare, sweep.sweep, records.replay, records.report, plot.plot,
+    models.predict, models.dataset, models.train, models.evaluate, fuse.fuse, calibrate.calibrate,
+    airsim.serve, airsim.export,
+)  # fmt: skip
+for order, command in enumerate(COMMANDS):
+    app.command(command, sort_key=order)
 app.command(airsim.app)
 
 

@@ -9,7 +9,7 @@ from cyclopts import App, Parameter, validators
 
 from scenarios.cli import options
 
-WorldName = Annotated[str, Parameter(help="The world: forest, field or district.")]
+WorldName = Annotated[str, Parameter(help="The world: forest, field, district or seaside.")]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**31), help="Which world.")]
 Fixed = Annotated[
     list[str] | None,
@@ -20,7 +20,7 @@ Dialect = Annotated[
     Parameter(help="AirSim 1.8.1, Colosseum 2.3 or Cosys-AirSim."),
 ]
 
-app = App(name="airsim", help="Set up and check your own AirSim.", sort_key=7)
+app = App(name="airsim", help="Set up and check your own AirSim.", sort_key=100)
 
 
 def _build(name: str, seed: int, suite: str | None, assignments: list[str] | None) -> Any:

@@ -10,14 +10,24 @@ from cyclopts import Parameter, validators
 from scenarios.cli import options
 
 
-def _open(name: str, source: str | None) -> tuple[Any, Any]:
-    """A scenario, and a model for it."""
+def open_model(
+    name: str,
+    source: str | None,
+    config: Path | None,
+    suite: str | None,
+    assignments: list[str] | None,
+) -> tuple[Any, Any, Any]:
+    """A scenario, its settings, and a model for it."""
+    from msgspec.structs import replace
+
     from scenarios.harness.scenario import find_scenario
     from scenarios.harness.systems import resolve_system
 
     scenario = find_scenario(name)
-    system = resolve_system(scenario, "model", source or next(iter(scenario.models)))
-    return scenario, scenario.load_model(system.source)
+    system = resolve_system(scenario, "model", source or next(iter(scenario.models), ""))
+    settings = options.gather_settings(scenario.settings, {}, config, suite, assignments)
+    settings = replace(settings, latency=0.0)  # nothing is steered
+    return scenario, settings, scenario.load_model(system.source, settings)
 
 
 def _source(data: Path | None, classes: Path | None, ignore: list[str] | None) -> Any:
@@ -35,6 +45,8 @@ def predict(
     *,
     model: options.ModelSource = None,
     out: Path | None = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> int:
     """Run a model on your own photos, and print a line for each.
@@ -46,11 +58,11 @@ def predict(
     out
         A folder for a new PNG of each answer: the mask, or the photo with the answer drawn on it.
     """
-    from perception.images import encode_image, images_in, read_image
+    from perception.images import encode_image, named_images, read_image
     from scenarios.harness.terminal import say
 
-    scenario, loaded = _open(name, model)
-    paths = [path for given in images for path in (images_in(given) if given.is_dir() else [given])]
+    scenario, _, loaded = open_model(name, model, config, None, assignments)
+    paths = named_images(images)
     status = 0
     for path in paths:
         try:
@@ -183,18 +195,15 @@ def evaluate(
     from scenarios.harness.config import parse_seeds
     from scenarios.harness.tables import to_terminal
 
-    if data and (seeds or suite or config or assignments):
-        raise ValueError(
-            "--seeds, --suite, --config and --set choose worlds, so they do not go with --data"
-        )
+    if data and (seeds or suite):
+        raise ValueError("--seeds and --suite choose worlds, so they do not go with --data")
     if split and not data:
         raise ValueError("--split needs --data")
     source = _source(data, classes, ignore)
-    scenario, loaded = _open(name, model)
+    scenario, settings, loaded = open_model(name, model, config, suite, assignments)
     if source:
         result, table = scenario.evaluate_folder(loaded, source, split)
     else:
-        settings = options.gather_settings(scenario.settings, {}, config, suite, assignments)
         worlds = parse_seeds(scenario.default_seeds if seeds is None else seeds)
         result, table = scenario.evaluate_worlds(loaded, settings, worlds)
     if as_json:

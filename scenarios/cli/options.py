@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter, Token, validators
 
 from scenarios import SCENARIOS
 
-Name = Annotated[str, Parameter(help=f"The scenario: {', '.join(SCENARIOS)}.")]
+Name = Annotated[str, Parameter(help=f"The scenario: {', '.join(SCENARIOS)}; or FILE.py.")]
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=10**7))]
 Workers = Annotated[
     int | None,
@@ -31,6 +31,14 @@ ModelSource = Annotated[
     str | None,
     Parameter(help="A shipped model's name, FILE.onnx or FILE.py:OBJECT. By default the paper's."),
 ]
+
+
+def _in_order(_type: type, tokens: Sequence[Token]) -> list[Any]:
+    """The first of either flag is the system under test, so they share one list."""
+    return [((token.keyword or "").lstrip("-"), token.value) for token in tokens]
+
+
+Systems = Annotated[list[str] | None, Parameter(name=["--model", "--agent"], converter=_in_order)]
 
 
 def gather_settings(

@@ -1,19 +1,25 @@
 """`skyloop run`."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter, Token
+from typing import Any
 
 from scenarios.cli import options
 
 MODEL_ERRORS = 1  # the exit code when a report was written, but a model or agent raised
 
 
-def _in_order(_type: type, tokens: Sequence[Token]) -> list[Any]:
-    """The first of either flag is the system under test, so they share one list."""
-    return [((token.keyword or "").lstrip("-"), token.value) for token in tokens]
+def announce(report: Any, folder: Path) -> int:
+    from rich.console import Console
+
+    from scenarios.harness.tables import to_terminal
+    from scenarios.harness.terminal import say
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(to_terminal(report.summary))
+    console.print(f"{report.verdict}\nReport: {folder / 'report.html'}", soft_wrap=True)
+    for error in report.errors:
+        say(f"error: {error}")
+    return MODEL_ERRORS if report.errors else 0
 
 
 def run(
@@ -25,9 +31,7 @@ def run(
     suite: options.Suite = None,
     quick: bool = False,
     workers: options.Workers = None,
-    systems: Annotated[
-        list[str] | None, Parameter(name=["--model", "--agent"], converter=_in_order)
-    ] = None,
+    systems: options.Systems = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
     ablations: bool = False,
@@ -55,17 +59,11 @@ def run(
     scene
         A TOML file with the truth about an AirSim scene. Seeds then pick stretches of its route.
     """
-    import msgspec
-    from rich.console import Console
-
-    from scenarios.harness.config import parse_seeds
-    from scenarios.harness.provenance import code_digest, scene_digest
-    from scenarios.harness.records import Config, Run, keyed
+    from scenarios.harness.planning import check_loading, choose_seeds, plan_run
+    from scenarios.harness.records import Run
     from scenarios.harness.runner import default_folder, execute
     from scenarios.harness.scenario import find_scenario
     from scenarios.harness.systems import resolve_systems
-    from scenarios.harness.tables import to_terminal
-    from scenarios.harness.terminal import say
     from scenarios.harness.training import ablation_systems
 
     scenario = find_scenario(name)
@@ -76,34 +74,17 @@ def run(
         raise ValueError("one AirSim serves one worker, so --workers must be 1")
     if suite and (is_remote or scene):
         raise ValueError("--suite draws worlds, and a scene is one fixed world")
-    usual_seeds = scenario.scene_seeds if is_remote or scene else scenario.default_seeds
-    usual_seeds = scenario.quick_seeds if quick else usual_seeds
-    worlds = parse_seeds(usual_seeds if seeds is None else seeds)
+    worlds = choose_seeds(scenario, seeds, quick, is_remote or bool(scene))
     asked: Any = systems or []
     tested = resolve_systems(scenario, asked)
-    plan = Config(
-        name,
-        scenario.environment,
-        worlds,
-        keyed(tested),
-        msgspec.to_builtins(settings),
-        "airsim" if is_remote else "embedded",
-        scene_digest(scene) if scene else None,
-        video,
-        code_digest(),
-    )
-    for system in plan.systems:
-        scenario.load_agent(system, plan)  # a file that does not load stops us before any work
+    check_loading(scenario, plan_run(scenario, settings, worlds, tested, is_remote, scene))
     if ablations:
         sources = {system.source for system in tested}
-        rows = [each for each in ablation_systems(scenario, workers) if each.source not in sources]
-        plan = msgspec.structs.replace(plan, systems=keyed(tested + rows))
-
-    folder = out or default_folder(plan)
-    report = execute(scenario, Run(folder, plan, backend, scene), 1 if is_remote else workers)
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(to_terminal(report.summary))
-    console.print(f"{report.verdict}\nReport: {folder / 'report.html'}", soft_wrap=True)
-    for error in report.errors:
-        say(f"error: {error}")
-    return MODEL_ERRORS if report.errors else 0
+        tested += [
+            each for each in ablation_systems(scenario, workers) if each.source not in sources
+        ]
+    plan = plan_run(scenario, settings, worlds, tested, is_remote, scene, video)
+    folder = out or default_folder(scenario.name, plan)
+    return announce(
+        execute(scenario, Run(folder, plan, backend, scene), 1 if is_remote else workers), folder
+    )

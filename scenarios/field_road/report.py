@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Patch
 
-from perception.images import read_image
+from perception.images import read_image, unstretched
 from perception.segmentation.classes import COLOURS
 from scenarios.field_road import tables
-from scenarios.field_road.scores import RoadScores
-from scenarios.field_road.views import unstretched
+from scenarios.field_road.scores import HEADLINE, RoadScores
 from scenarios.harness.assembly import assemble
 from scenarios.harness.figures import Plot, image_grid, legend_above
 from scenarios.harness.records import Run
@@ -19,11 +18,6 @@ from scenarios.harness.route_report import route_extent, route_verdict, track_se
 from scenarios.harness.routes import LOOP_COLUMNS, LOOP_NOTE
 from scenarios.harness.tables import shown
 
-HEADLINE = {
-    "miou": "MIoU",
-    "pixel_accuracy": "Pixel accuracy",
-    "line_error_max": "Line error",
-} | LOOP_COLUMNS
 DRIVING = LOOP_COLUMNS | {
     "deviation_max_m": "Largest deviation",
     "time_off_road": "Time with a wheel off",

@@ -1,6 +1,6 @@
 """The experiment: who drives, in what environment, and what is recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,24 +14,28 @@ from envs.road_drive import FAILURES, RoadDrive
 from envs.sim.embedded import EmbeddedBackend
 from envs.worlds.field import build_field
 from perception.datasets import Source, Split
+from perception.images import unstretched
+from perception.network import Network
 from perception.onnx_model import SHIPPED
 from perception.segmentation import threshold
 from perception.segmentation.classes import CLASSES, PALETTE
 from perception.segmentation.data import read_mask_set, write_group
 from perception.segmentation.designs import ABLATION_STEPS, DESIGNS
 from perception.segmentation.line import edge_line
-from perception.segmentation.model import OnnxSegmenter
-from perception.segmentation.scores import count_pixels
+from perception.segmentation.model import Segmenter
+from perception.segmentation.scores import count_pixels, mean_iou
 from perception.training.job import Job
 from scenarios.field_road import drawing, offline
+from scenarios.field_road.scores import HEADLINE, RoadScores
 from scenarios.field_road.settings import Settings
-from scenarios.field_road.views import ride, unstretched
+from scenarios.field_road.views import ride
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import write_json
 from scenarios.harness.offline import Examiner, ask
 from scenarios.harness.records import Run, System
 from scenarios.harness.routes import record_site
 from scenarios.harness.scenario import Evaluation, Prediction, Scenario
+from scenarios.harness.settings import with_model_settings
 
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
@@ -55,7 +59,7 @@ def _views(drive: RoadDrive, settings: Settings, seed: int, backend: Any = None)
 class FieldRoad(Scenario):
     name = "field_road"
     environment = "Skyloop/FieldRoad-v0"
-    settings, environment_settings = Settings, RoadSettings
+    settings, environment_settings = with_model_settings(Settings), RoadSettings
     columns = Columns(
         ("along_m", "offset_m", "speed_mps", "clear_m", "wheel_off", "walker_hit"),
         ("speed", "steering"),
@@ -63,6 +67,7 @@ class FieldRoad(Scenario):
         "offset_m",
     )
     default_seeds = "0-5"
+    headline = HEADLINE
     quick_settings: ClassVar = {"views": 8, "field": {"length_m": 20.0}}
     airsim_mode = "Car"
     sightless: ClassVar = {"oracle": road.oracle, "blind": road.blind}
@@ -76,11 +81,15 @@ class FieldRoad(Scenario):
     ablations: ClassVar = dict.fromkeys(("fcn8s", "front_end", "basic", "large@0"), "offline")
     ablation_steps, data_version, data_size = ABLATION_STEPS, 1, (360, 40)
 
-    def load_model(self, source: str) -> agents.Model:
-        return threshold.colour_threshold if source == "threshold" else super().load_model(source)
+    def load_model(self, source: str, settings: Settings) -> agents.Model:
+        return (
+            threshold.colour_threshold
+            if source == "threshold"
+            else super().load_model(source, settings)
+        )
 
-    def load_onnx(self, path: Path) -> agents.Model:
-        return OnnxSegmenter(path)
+    def adapt(self, network: Network) -> agents.Model:
+        return Segmenter(network)
 
     def controller(self, model: agents.Model, system: System, settings: Settings) -> agents.Agent:
         driver = road.Driver(
@@ -90,6 +99,17 @@ class FieldRoad(Scenario):
             return driver
         patience = round(BEST_PATIENCE_S * settings.control_hz)
         return replace(driver, find_line=edge_line, aim_m=road.BEST_AIM_M, patience=patience)
+
+    def interpret(self, output: Any, image: np.ndarray) -> np.ndarray:
+        return offline.read_mask(output, image)
+
+    def samples(
+        self, task: RoadDrive, settings: Settings, seed: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((view.image, view.mask) for view in _views(task, settings, seed))
+
+    def mark(self, answers: Sequence[np.ndarray], truths: Sequence[np.ndarray]) -> float:
+        return float(mean_iou(np.sum(list(map(count_pixels, truths, answers)), axis=0)))
 
     def survey(self, run: Run, seed: int, folder: Path) -> None:
         settings, seeds = self.settings_of(run.config), run.config.seeds
@@ -120,6 +140,9 @@ class FieldRoad(Scenario):
         write_json(folder / "pixels.json", pixels, indent=-1)
         examiner.write(folder, with_metadata=seed == seeds[0])
 
+    def scores(self, run: Run) -> RoadScores:
+        return RoadScores(run)
+
     def report(self, run: Run) -> "Report":
         from scenarios.field_road.report import build_report  # workers need no Matplotlib
 
@@ -138,16 +161,11 @@ class FieldRoad(Scenario):
         words = ", ".join(f"{name} {shares[name]:.0%}" for name in largest if shares[name] >= 0.005)
         return Prediction({"shares": shares}, words, PALETTE[mask])
 
-    def draw(
-        self, agent: agents.Agent, model: agents.Model, observation: Any, settings: Settings
-    ) -> np.ndarray:
-        assert isinstance(agent, road.Driver)
-        agent(observation)
-        assert agent.mask is not None
-        drawn = drawing.with_line(
-            drawing.tinted(observation["image"], agent.mask), agent.line, agent.camera
-        )
-        return unstretched(drawn, settings.camera.stretch)
+    def draw(self, agent: agents.Agent, observation: Any, settings: Settings) -> np.ndarray:
+        image = observation["image"]
+        if isinstance(agent, road.Driver) and agent.mask is not None:
+            image = drawing.with_line(drawing.tinted(image, agent.mask), agent.line, agent.camera)
+        return unstretched(image, settings.camera.stretch)
 
     def render_world(self, seed: int, images: int, folder: Path) -> None:
         # Seven is coprime to the cycles of roads and troubles, so every mix occurs in both suites.
@@ -173,8 +191,8 @@ class FieldRoad(Scenario):
     ) -> Evaluation:
         counts = [
             sum(
-                count_pixels(view.mask, ask(model, view.image, offline.read_mask))
-                for view in _views(drive, settings, seed)
+                count_pixels(mask, ask(model, image, self.interpret))
+                for image, mask in self.samples(drive, settings, seed)
             )
             for seed, drive in self.tour(settings, seeds)
         ]

@@ -7,11 +7,16 @@ import numpy as np
 from envs.road_drive import FAILURES
 from scenarios.field_road.offline import POINTS, mask_metrics
 from scenarios.harness.records import Run, System, read_csv
-from scenarios.harness.routes import RouteScores
+from scenarios.harness.routes import LOOP_COLUMNS, RouteScores
 from scenarios.harness.statistics import Metric, bootstrap, pooled
 
 STOPPED_MPS, MOVING_MPS = 0.1, 0.3
 REASON_M, REASON_S = 6.0, 1.0  # a stop is needless if nothing was this near for this long round it
+HEADLINE = {
+    "miou": "MIoU",
+    "pixel_accuracy": "Pixel accuracy",
+    "line_error_max": "Line error",
+} | LOOP_COLUMNS
 
 
 def needless_stops(steps: dict[str, np.ndarray]) -> int:

@@ -11,7 +11,6 @@ from envs.rotations import from_quaternion
 from envs.route import Route
 from envs.sim.world import upright
 from envs.worlds.field.classes import CLASS_NAMES
-from perception.images import resized
 from perception.segmentation.classes import BACKGROUND, CLASSES
 
 RANGES_M = np.linspace(1, 3, 5)  # where the line is judged, ahead of the camera
@@ -38,11 +37,6 @@ def true_mask(frame: Frame) -> np.ndarray | None:
     mask = _TO_PAPER[frame.classes]
     mask[(frame.classes == 0) & (frame.depth < SKY_M)] = BACKGROUND
     return mask
-
-
-def unstretched(image: np.ndarray, stretch: float) -> np.ndarray:
-    """With square pixels again, for people to look at."""
-    return resized(image, (image.shape[1], round(len(image) / stretch)))
 
 
 def ride(

@@ -10,7 +10,7 @@ from perception.images import read_image
 from perception.trail.estimates import TURNS
 from perception.trail.features import FEATURES
 from scenarios.forest_trail import tables
-from scenarios.forest_trail.scores import TrailScores, chosen, stand_of
+from scenarios.forest_trail.scores import HEADLINE, TrailScores, chosen, stand_of
 from scenarios.harness.assembly import assemble
 from scenarios.harness.figures import Plot, confusion, confusion_matrices, image_grid
 from scenarios.harness.records import Run
@@ -81,7 +81,7 @@ def build_report(run: Run) -> Report:
         "Forest trail",
         route_extent(scores),
         route_verdict(scores, "flew", "trails", offline),
-        tables.SUMMARY,
+        HEADLINE,
         scores.worst_first(),
         [
             scores.table("closed_loop", "All flights", tables.DETAIL, LOOP_NOTE),

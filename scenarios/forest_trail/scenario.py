@@ -1,10 +1,9 @@
 """The experiment: who flies, in what environment, and what is recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import cv2
 import numpy as np
 
 import agents
@@ -15,12 +14,15 @@ from envs.sim.embedded import EmbeddedBackend
 from envs.trail_flight import FAILURES
 from envs.worlds.forest import build_forest
 from perception.datasets import Source, Split
+from perception.network import Network
 from perception.trail.data import read_trail_set, write_group
 from perception.trail.designs import COMPACT_STEPS, DESIGNS
-from perception.trail.estimates import TURNS
-from perception.trail.model import SHIPPED_MODELS, OnnxTrailModel
+from perception.trail.estimates import TURNS, Estimate
+from perception.trail.model import SHIPPED_MODELS, TrailModel
 from perception.training.job import Job
 from scenarios.forest_trail import offline
+from scenarios.forest_trail.drawing import with_estimate
+from scenarios.forest_trail.scores import HEADLINE, TrailScores
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
 from scenarios.harness.episode import Columns
@@ -28,6 +30,7 @@ from scenarios.harness.offline import Examiner, ask
 from scenarios.harness.records import Run, System
 from scenarios.harness.routes import record_site
 from scenarios.harness.scenario import Evaluation, Prediction, Scenario
+from scenarios.harness.settings import with_model_settings
 
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
@@ -44,8 +47,9 @@ def _folder(data: Source) -> Path:
 class ForestTrail(Scenario):
     name = "forest_trail"
     environment = "Skyloop/ForestTrail-v0"
-    settings, environment_settings = Settings, TrailSettings
+    settings, environment_settings = with_model_settings(Settings), TrailSettings
     columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES, "offset_m")
+    headline = HEADLINE
     quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
     sightless: ClassVar = {"oracle": trail.oracle, "blind": trail.blind}
 
@@ -57,8 +61,8 @@ class ForestTrail(Scenario):
     }
     ablation_steps, data_version, data_size = COMPACT_STEPS, 1, (480, 150)
 
-    def load_onnx(self, path: Path) -> agents.Model:
-        return OnnxTrailModel(path)
+    def adapt(self, network: Network) -> agents.Model:
+        return TrailModel(network)
 
     def controller(self, model: agents.Model, system: System, settings: Settings) -> agents.Agent:
         camera = settings.camera
@@ -66,6 +70,20 @@ class ForestTrail(Scenario):
             camera.fov_deg, camera.mount, 1 / settings.control_hz, settings.latency
         )
         return trail.Follower(model, memory, settings.yaw_gain, settings.slowing)
+
+    def interpret(self, output: Any, image: np.ndarray) -> Estimate:
+        return offline.read_turns(output, image)
+
+    def samples(self, task: Any, settings: Settings, seed: int) -> Iterator[tuple[np.ndarray, int]]:
+        views = walk(task.backend, task.route, settings, seed, settings.views, varied=False)
+        return ((view.image, view.turn) for view in views)
+
+    def mark(self, answers: Sequence[Estimate], truths: Sequence[int]) -> float:
+        return float(np.equal([each.turns.argmax() for each in answers], truths).mean())
+
+    def draw(self, agent: agents.Agent, observation: Any, settings: Settings) -> np.ndarray:
+        estimate = getattr(agent, "estimate", None)
+        return with_estimate(observation["image"], estimate) if estimate else observation["image"]
 
     def survey(self, run: Run, seed: int, folder: Path) -> None:
         settings = self.settings_of(run.config)
@@ -79,6 +97,9 @@ class ForestTrail(Scenario):
                 )
                 offline.record_views(views, examiner, run.config.systems, folder)
         examiner.write(folder, with_metadata=seed == run.config.seeds[0])
+
+    def scores(self, run: Run) -> TrailScores:
+        return TrailScores(run)
 
     def report(self, run: Run) -> "Report":
         from scenarios.forest_trail.report import build_report  # workers need no Matplotlib
@@ -96,17 +117,7 @@ class ForestTrail(Scenario):
         if estimate.line is not None:
             answer = {"label": estimate.label, "line": estimate.line.tolist()}
             detail = "centre line at " + ", ".join(f"{(x + 1) / 2:.0%}" for x in estimate.line)
-        drawn, (height, width) = image.copy(), image.shape[:2]
-        for index, share in enumerate(estimate.turns):  # a bar under the third that it points to
-            middle, half = (2 * index + 1) * width // 6, int(share * width / 6.5) + 1
-            cv2.rectangle(
-                drawn,
-                (middle - half, height * 15 // 16),
-                (middle + half, height),
-                (255, 220, 0),
-                -1,
-            )
-        return Prediction(answer, f"{estimate.label} ({detail})", drawn)
+        return Prediction(answer, f"{estimate.label} ({detail})", with_estimate(image, estimate))
 
     def render_world(self, seed: int, images: int, folder: Path) -> None:
         # Seven is coprime to the cycles of stands and weathers, so every mix occurs in both suites.
@@ -130,12 +141,8 @@ class ForestTrail(Scenario):
     ) -> Evaluation:
         counts = np.zeros((len(seeds), 3, 3), int)
         for index, (seed, flight) in enumerate(self.tour(settings, seeds)):
-            for view in walk(
-                flight.backend, flight.route, settings, seed, settings.views, varied=False
-            ):
-                counts[
-                    index, view.turn, ask(model, view.image, offline.read_turns).turns.argmax()
-                ] += 1
+            for image, turn in self.samples(flight, settings, seed):
+                counts[index, turn, ask(model, image, self.interpret).turns.argmax()] += 1
         return offline.evaluation(counts, f"from {len(seeds)} worlds of the {settings.suite} suite")
 
 

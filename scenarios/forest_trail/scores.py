@@ -11,6 +11,13 @@ from scenarios.harness.routes import RouteScores
 from scenarios.harness.statistics import Metric, bootstrap
 
 STANDS = ("dense", "sparse")
+HEADLINE = {
+    "accuracy": "Offline accuracy",
+    "success_rate": "Success",
+    "completion": "Completion",
+    "deviation_rms_m": "RMS deviation",
+    "autonomy": "Autonomy",
+}
 
 
 def chosen(probabilities: np.ndarray) -> np.ndarray:

@@ -6,19 +6,12 @@ import numpy as np
 
 from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.estimates import mean_fusion, product_fusion
-from scenarios.forest_trail.scores import STANDS, TrailScores, chosen
+from scenarios.forest_trail.scores import HEADLINE, STANDS, TrailScores, chosen
 from scenarios.harness.assembly import PUBLISHED
 from scenarios.harness.statistics import Metric, bootstrap, claim_verdict
 from scenarios.harness.tables import Cell, Table
 
-SUMMARY = {
-    "accuracy": "Offline accuracy",
-    "success_rate": "Success",
-    "completion": "Completion",
-    "deviation_rms_m": "RMS deviation",
-    "autonomy": "Autonomy",
-}
-DETAIL = SUMMARY | {
+DETAIL = HEADLINE | {
     "deviation_mean_m": "Mean deviation",
     "deviation_max_m": "Largest deviation",
     "collisions": "Collisions a flight",
@@ -149,11 +142,11 @@ class PaperTables:
         for name, label in NETWORK_NAMES.items():
             metrics = self.scores.metrics(self.systems[name]) if name in self.systems else {}
             published = {"dnn": "85.2%", "2cdnn": "91.31%"}.get(name)
-            rows.append([self._label(name, label), *map(metrics.get, SUMMARY), published])
+            rows.append([self._label(name, label), *map(metrics.get, HEADLINE), published])
         others = (name for name in NETWORK_NAMES if name in self.answers and name != "2cdnn")
         finding = self._against(
             "2CDNN is the most accurate", {NETWORK_NAMES[n]: self.answers[n] for n in others}
         )
-        header = ["Network", *SUMMARY.values(), "Paper, accuracy"]
+        header = ["Network", *HEADLINE.values(), "Paper, accuracy"]
         note = f"{finding}All steer through the controller that was tuned for 2CDNN. {self.note}"
         return Table("table3", "Table 3. Networks, offline and steering", header, rows, note)

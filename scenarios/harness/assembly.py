@@ -10,7 +10,7 @@ from scenarios.harness.records import Episode, System
 from scenarios.harness.report import Item, Report, Section, Snapshot
 from scenarios.harness.scores import PerWorld, Scores
 from scenarios.harness.statistics import bootstrap
-from scenarios.harness.tables import Cell, Table
+from scenarios.harness.tables import Cell, Table, in_words
 
 WORST_SHOWN, MAX_FAILURES_SHOWN = 3, 9
 HAPPENED = {
@@ -80,7 +80,7 @@ def assemble(
     title: str,
     extent: str,
     verdict: str,
-    headline: dict[str, str],
+    headline: Mapping[str, str],
     worst_first: Sequence[int],
     score_tables: Sequence[Item],
     sections: Sequence[Section],
@@ -94,9 +94,13 @@ def assemble(
     where = f"{config.settings['suite']} suite"
     if not run.is_seeded:
         where = "in one scene" + " on AirSim" * (config.backend == "airsim")
+    latency = "each model's measured latency, so that the run is not repeatable"
+    if not config.measures_latency:
+        latency = f"{config.settings['latency']:g} s of latency"
     subtitle = (
-        f"{config.environment}, {where}: {len(config.seeds)} episodes of {extent}, control at "
-        f"{config.settings['control_hz']:g} Hz, {config.settings['latency']:g} s of latency."
+        f"{config.environment}, {where}: {len(config.seeds)}"
+        f" episodes{' of ' * bool(extent)}{extent}, control at {config.settings['control_hz']:g}"
+        f" Hz, {latency}."
     )
     flown = (
         episode for system in run.systems("main", "ablation") for episode in run.episodes(system)
@@ -111,5 +115,17 @@ def assemble(
         summary=scores.table("summary", title, headline),
         sections=[_worst_episodes(scores, worst_first), Section("Scores", items), *sections],
         errors=scores.errors(),
+        hints=scores.hints(),
         simulated_s=sum(episode.outcome.time_s for episode in flown),
     )
+
+
+def plain_report(scores: Scores, title: str, headline: Mapping[str, str], success: str) -> Report:
+    """For a scenario with no tables of its own."""
+    tested, metric = scores.tested, scores.metrics(scores.tested)[success]
+    values = np.array(scores.per_world(tested)[success], float) * (
+        1 if metric.better == "higher" else -1
+    )
+    verdict = f"{tested.name}: {headline.get(success, success)} {in_words(metric)}."
+    table = scores.table("closed_loop", "All episodes", headline)
+    return assemble(scores, title, "", verdict, headline, values.argsort().tolist(), [table], [])

@@ -10,6 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from scenarios.harness.statistics import Metric
+
 WIDTH_IN = 10.0
 ROUTE_COLOUR = "#d62728"
 SYSTEM_COLOURS = ("#7b2fbe", "#0072b2", "#009e73", "#8a8a8a", "#e69f00", "#56b4e9", "#cc79a7")
@@ -67,6 +69,19 @@ def image_grid(images: Sequence[tuple[str, np.ndarray]], columns: int) -> Figure
         axis.set(title=title)
         axis.set_axis_off()
     return figure
+
+
+def curve(axis: Axes, xs: Sequence[float], metrics: Sequence[Metric | None], colour: str) -> Any:
+    """With its interval as a band. Rates are drawn as percentages."""
+    rows = [
+        (x, m.value, m.value if m.low is None else m.low, m.value if m.high is None else m.high)
+        for x, m in zip(xs, metrics, strict=True)
+        if m
+    ]
+    factor = 100 if any(m and m.unit == "fraction" for m in metrics) else 1
+    x, value, low, high = np.reshape(sorted(rows), (-1, 4)).T * [[1], [factor], [factor], [factor]]
+    axis.fill_between(x, low, high, color=colour, alpha=0.12, lw=0)
+    return axis.plot(x, value, "o-", color=colour, ms=3.5, lw=1.3)[0]
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

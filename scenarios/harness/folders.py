@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,13 @@ UNFINISHED = ".unfinished-"
 
 def cache_folder() -> Path:
     return user_cache_path("skyloop", appauthor=False)
+
+
+def unused_name(name: str) -> Path:
+    """In this folder: the name itself, or else it with the first free number."""
+    first = Path(name)
+    numbered = (first.with_stem(f"{first.stem}-{number}") for number in count(2))
+    return next(path for path in chain([first], numbered) if not path.exists())
 
 
 def write_json(path: Path, value: Any, indent: int = 2) -> None:
@@ -31,15 +39,15 @@ def read_json(path: Path, kind: Any = dict) -> Any:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
-def _differences(old: Any, new: Any, name: str = "") -> list[str]:
+def differences(old: Any, new: Any, name: str = "") -> list[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         keys = sorted(old.keys() | new.keys())
-        return [d for key in keys for d in _differences(old.get(key), new.get(key), key)]
+        return [d for key in keys for d in differences(old.get(key), new.get(key), key)]
     return [] if old == new else [name]
 
 
 def _changes(path: Path, identity: Any) -> list[str]:
-    return _differences(read_json(path), msgspec.json.decode(msgspec.json.encode(identity)))
+    return differences(read_json(path), msgspec.json.decode(msgspec.json.encode(identity)))
 
 
 def holds(path: Path, identity: Any) -> bool:

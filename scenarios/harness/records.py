@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scenarios.harness.folders import read_json
 
@@ -45,13 +46,23 @@ class Config(Struct, frozen=True):
     video: bool
     code: str  # a digest of Skyloop's source
 
+    @property
+    def measures_latency(self) -> bool:
+        return bool(self.settings["latency"] == "measured")
 
-class Outcome(Struct, frozen=True):
+    def with_latency(self, seconds: float) -> "Config":
+        """Where it is to be measured."""
+        settings = self.settings | {"latency": seconds}
+        return replace(self, settings=settings) if self.measures_latency else self
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
     system: str  # its key
     seed: int
     ended: str  # the environment's last event, or "agent_error"
     time_s: float
     error: str | None = None
+    latency_s: float | None = None  # where it was measured
 
 
 def keyed(systems: Iterable[System]) -> list[System]:
@@ -111,6 +122,10 @@ class Episode:
     def steps(self) -> dict[str, np.ndarray]:
         return read_csv(self.folder / "steps.csv", ["event"])
 
+    def log(self, name: str) -> np.ndarray:
+        """Rows that start with their time."""
+        return np.column_stack(list(read_csv(self.folder / f"{name}.csv").values()))
+
     def positions(self) -> np.ndarray:
         return np.loadtxt(self.folder / "trajectory.tum", ndmin=2)[:, 1:4]
 
@@ -131,8 +146,11 @@ class Run:
     def systems(self, *roles: str) -> list[System]:
         return [system for system in self.config.systems if system.role in roles]
 
+    def episode(self, system: System, seed: int) -> Episode:
+        return Episode(episode_folder(self.folder, system, seed))
+
     def episodes(self, system: System) -> list[Episode]:
-        return [Episode(episode_folder(self.folder, system, seed)) for seed in self.config.seeds]
+        return [self.episode(system, seed) for seed in self.config.seeds]
 
     def world(self, seed: int) -> Path:
         return world_folder(self.folder, seed)

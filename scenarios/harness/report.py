@@ -1,8 +1,8 @@
 """Write a report: one self-contained page, its Markdown twin, and each table and figure."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -38,13 +38,15 @@ class Report:
     title: str
     subtitle: str
     verdict: str
-    metrics: dict[str, dict[str, Metric]]  # by system, the one under test first
-    per_world: dict[str, dict[str, list[float | None]]]  # by system and metric, in the seeds' order
-    headline: dict[str, str]  # the labels of the metrics to show first
     summary: Table
     sections: Sequence[Section]
     errors: Sequence[str]
-    simulated_s: float
+    hints: Sequence[str] = ()  # from the probe
+    # By system, the one under test first; then by metric; then in the seeds' order.
+    metrics: dict[str, dict[str, Metric]] = field(default_factory=dict)
+    per_world: dict[str, dict[str, list[float | None]]] = field(default_factory=dict)
+    headline: Mapping[str, str] = field(default_factory=dict)  # labels of the metrics to show first
+    simulated_s: float = 0.0
 
 
 def _data_uri(path: Path) -> str:

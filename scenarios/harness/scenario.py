@@ -1,8 +1,10 @@
 """What a scenario declares. The harness does the rest."""
 
+import runpy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
@@ -14,12 +16,17 @@ from msgspec import Struct
 
 from agents import Agent, Model
 from agents.loading import load_object
+from envs.sim.threads import thread_count
 from perception.datasets import Source, Split
+from perception.network import Network
+from perception.onnx_model import open_onnx
 from perception.training.job import Job
 from scenarios import SCENARIOS
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import cache_folder
+from scenarios.harness.offline import Examiner
 from scenarios.harness.records import Config, Role, Run, System
+from scenarios.harness.scores import Scores
 from scenarios.harness.tables import Table
 from scenarios.harness.terminal import progress
 
@@ -38,22 +45,31 @@ class Prediction(NamedTuple):
 class Scenario(ABC):
     name: ClassVar[str]
     environment: ClassVar[str]
-    settings: ClassVar[type[Struct]]  # the environment's, with any of the scenario's own added
+    settings: ClassVar[
+        Any
+    ]  # the environment's and the scenario's own, through `with_model_settings`
     environment_settings: ClassVar[type[Struct]]
     columns: ClassVar[Columns]
+    headline: ClassVar[Mapping[str, str]]  # the labels of the metrics to show first
+    success: ClassVar[str] = "success_rate"  # the metric by which it is said to fail
     default_seeds: ClassVar[str] = "0-7"
     scene_seeds: ClassVar[str] = "0-2"  # on AirSim, which is slow
     quick_seeds: ClassVar[str] = "0-1"
-    quick_settings: ClassVar[dict[str, Any]]
+    quick_settings: ClassVar[dict[str, Any]] = {}
     airsim_mode: ClassVar[Literal["Multirotor", "Car"]] = "Multirotor"
-    sightless: ClassVar[Mapping[str, Agent]]  # built-in agents that nothing is rendered for
+    sightless: ClassVar[Mapping[str, Agent]] = {}  # built-in agents that nothing is rendered for
 
-    models: ClassVar[Mapping[str, Path]]  # those shipped, the paper's first
-    designs: ClassVar[Collection[str]]  # what can be trained
-    ablations: ClassVar[Mapping[str, Role]]  # the paper's rows; NAME@0 is a design, with a seed
+    models: ClassVar[Mapping[str, Path]] = {}  # those shipped, the paper's first
+    designs: ClassVar[Collection[str]] = ()  # what can be trained
+    ablations: ClassVar[Mapping[str, Role]] = {}  # the paper's rows; NAME@0 has seed 0
     ablation_steps: ClassVar[int]
-    data_version: ClassVar[int]  # raised when the world's look or its views change
-    data_size: ClassVar[tuple[int, int]]  # worlds, and images in each
+    data_version: ClassVar[int] = 1  # raised when the world's look or its views change
+    data_size: ClassVar[tuple[int, int]] = 100, 40  # worlds, and images in each
+
+    source = ""  # its name, or its file
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find_scenario, (self.source or self.name,)
 
     @property
     def cache(self) -> Path:
@@ -68,20 +84,32 @@ class Scenario(ABC):
             return self.cache / budget / f"{source}.onnx"
         return Path(source)
 
-    def load_model(self, source: str) -> Model:
+    def load_model(self, source: str, settings: Any) -> Model:
         path = self.model_path(source)
-        return self.load_onnx(path) if path.suffix.lower() == ".onnx" else load_object(source)
+        if path.suffix.lower() == ".onnx":
+            return self.adapt(open_onnx(path, settings.model, settings.timeout))
+        hosted = load_object(source, settings.timeout, thread_count())
+        if not hosted.is_network:
+            return hosted
+        return self.adapt(Network(lambda feeds: hosted(feeds["rgb"]), settings.model))
 
     def load_models(self, config: Config) -> dict[str, Model]:
-        return {s.key: self.load_model(s.source) for s in config.systems if s.kind == "model"}
+        settings, models = (
+            self.settings_of(config),
+            (s for s in config.systems if s.kind == "model"),
+        )
+        return {system.key: self.load_model(system.source, settings) for system in models}
 
     def load_agent(self, system: System, config: Config) -> Agent:
-        if system.kind == "agent":
-            return self.sightless.get(system.source) or load_object(system.source)
-        return self.controller(self.load_model(system.source), system, self.settings_of(config))
+        settings = self.settings_of(config)
+        if system.kind == "model":
+            return self.controller(self.load_model(system.source, settings), system, settings)
+        return self.sightless.get(system.source) or load_object(
+            system.source, settings.timeout, thread_count()
+        )
 
     def settings_of(self, config: Config) -> Any:
-        return msgspec.convert(config.settings, self.settings)
+        return msgspec.convert(config.with_latency(0.0).settings, self.settings)
 
     def open_env(self, settings: Any, **arguments: Any) -> gymnasium.Env[Any, Any]:
         every = msgspec.to_builtins(settings)
@@ -115,9 +143,9 @@ class Scenario(ABC):
                 yield seed, env.get_wrapper_attr("task")
             update(len(seeds))
 
-    def draw(self, agent: Agent, model: Model, observation: Any, settings: Any) -> np.ndarray:
-        """A frame of a replay. Each observation of the episode comes here in turn."""
-        return self.predict(model, observation["image"]).picture
+    def draw(self, agent: Agent, observation: Any, settings: Any) -> np.ndarray:
+        """A frame of a replay, once the agent has acted on `observation`."""
+        return observation["image"]
 
     def finish_dataset(self, folder: Path) -> None:  # noqa: B027 - most have nothing to add
         """Write whatever spans a data set's worlds."""
@@ -128,42 +156,73 @@ class Scenario(ABC):
             env.reset(seed=run.config.seeds[0])
             env.step(np.zeros(env.action_space.shape or ()))
 
-    @abstractmethod
-    def load_onnx(self, path: Path) -> Model: ...
+    def survey(self, run: Run, seed: int, folder: Path) -> None:
+        """Record what a report needs to know of one world, and score the models there offline."""
+        Examiner({}, self.interpret).write(folder, with_metadata=True)
+
+    def adapt(self, network: Network) -> Model:
+        """The model that reads a network's raw outputs."""
+        return lambda image: network(image)[0]
+
+    def interpret(self, output: Any, image: np.ndarray) -> Any:
+        """A model's output, checked and in one form."""
+        return output
+
+    def samples(self, task: Any, settings: Any, seed: int) -> Iterator[tuple[np.ndarray, Any]]:
+        """The images of a world that are scored offline, each with its truth."""
+        return iter(())
 
     @abstractmethod
     def controller(self, model: Model, system: System, settings: Any) -> Agent:
         """The agent that acts on a model's answers."""
 
     @abstractmethod
-    def survey(self, run: Run, seed: int, folder: Path) -> None:
-        """Record what a report needs to know of one world, and score the models there offline."""
+    def scores(self, run: Run) -> Scores: ...
 
-    @abstractmethod
-    def report(self, run: Run) -> "Report": ...
+    def report(self, run: Run) -> "Report":
+        from scenarios.harness.assembly import plain_report  # workers need no Matplotlib
 
-    @abstractmethod
-    def predict(self, model: Model, image: np.ndarray) -> Prediction: ...
+        return plain_report(self.scores(run), self.name, self.headline, self.success)
 
-    @abstractmethod
+    # A scenario may leave out the rest, and then has no such command.
+
+    def _lacks(self, what: str) -> ValueError:
+        return ValueError(f"the scenario {self.name} does not {what}")
+
+    def mark(self, answers: Sequence[Any], truths: Sequence[Any]) -> float:
+        """One score, from 0 to 1, for interpreted answers to `samples`."""
+        raise self._lacks("score images")
+
+    def predict(self, model: Model, image: np.ndarray) -> Prediction:
+        raise self._lacks("predict on photos")
+
     def render_world(self, seed: int, images: int, folder: Path) -> None:
         """One world's share of a data set."""
+        raise self._lacks("write data sets")
 
-    @abstractmethod
     def train(
         self, name: str, job: Job, data: Source, out: Path, about: dict[str, Any]
     ) -> dict[str, Any]:
         """Returns the metadata of the ONNX file that it writes."""
+        raise self._lacks("train models")
 
-    @abstractmethod
-    def evaluate_folder(self, model: Model, data: Source, split: Split | None) -> Evaluation: ...
+    def evaluate_folder(self, model: Model, data: Source, split: Split | None) -> Evaluation:
+        raise self._lacks("read data sets")
 
-    @abstractmethod
-    def evaluate_worlds(self, model: Model, settings: Any, seeds: Sequence[int]) -> Evaluation: ...
+    def evaluate_worlds(self, model: Model, settings: Any, seeds: Sequence[int]) -> Evaluation:
+        raise self._lacks("score images")
 
 
-def find_scenario(name: str) -> Scenario:
-    if name not in SCENARIOS:
-        raise ValueError(f"there is no scenario {name!r}; there are: {', '.join(SCENARIOS)}")
-    scenario: Scenario = import_module(f"scenarios.{name}.scenario").SCENARIO
-    return scenario
+@cache
+def find_scenario(source: str) -> Scenario:
+    """By its name, or from a Python file that defines `SCENARIO`."""
+    if source in SCENARIOS:
+        found = import_module(f"scenarios.{source}.scenario").SCENARIO
+    elif source.lower().endswith(".py"):
+        found = runpy.run_path(source).get("SCENARIO")
+    else:
+        raise ValueError(f"there is no scenario {source!r}; there are: {', '.join(SCENARIOS)}")
+    if not isinstance(found, Scenario):
+        raise ValueError(f"{source} must set SCENARIO to an instance of Scenario")
+    found.source = source
+    return found

@@ -47,12 +47,18 @@ class Scores(ABC):
         """Each model's metadata, by its key."""
         return read_json(self.run.world(self.seeds[0]) / "models.json")
 
+    @cached_property
+    def _timings(self) -> list[Any]:
+        return self.in_worlds("timing.json")
+
     def built_in(self, source: str) -> System | None:
         return next((each for each in self.run.config.systems if each.source == source), None)
 
-    def milliseconds(self, key: str) -> Metric | None:
+    def milliseconds(self, *keys: str) -> Metric | None:
         """Wall-clock time, so it goes into tables and never into the metrics."""
-        times = [each[key] for each in self.in_worlds("timing.json") if key in each]
+        times = [
+            sum(map(each.get, keys)) for each in self._timings if keys and each.keys() >= set(keys)
+        ]
         return bootstrap(times, "ms", "lower", np.median) if times else None
 
     def table(self, name: str, title: str, columns: Mapping[str, str], note: str = "") -> Table:
@@ -63,14 +69,19 @@ class Scores(ABC):
         rows: list[list[Cell]] = [[row, *map(each.get, shown)] for row, each in measured.items()]
         return Table(name, title, ["System", *(columns.get(key, key) for key in shown)], rows, note)
 
+    def hints(self) -> list[str]:
+        path = self.run.folder / "probe.json"
+        return read_json(path, list[str]) if path.exists() else []
+
     def errors(self) -> list[str]:
         found, offline = [], self.in_worlds("errors.json")
         for system in self.run.config.systems:
-            episodes = self.run.episodes(system) if system.role != "offline" else []
+            seeds = self.seeds if system.role != "offline" else []
+            episodes = (self.run.episode(system, seed) for seed in seeds)
             if failed := [episode for episode in episodes if episode.outcome.error]:
                 where = (failed[0].folder / "traceback.txt").relative_to(self.run.folder).as_posix()
                 found.append(
-                    f"{system.name} ended {len(failed)} of {len(episodes)} episodes with an error. "
+                    f"{system.name} ended {len(failed)} of {len(seeds)} episodes with an error. "
                     f"The first: {failed[0].outcome.error} (see {where})"
                 )
             elif messages := [errors[system.key] for errors in offline if system.key in errors]:

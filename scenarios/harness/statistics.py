@@ -1,7 +1,7 @@
 """95% intervals. Worlds are the independent samples: frames within one are not."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-RESAMPLES = 4000
+RESAMPLES, WEIGHTED_RESAMPLES = 4000, 1000
 RESAMPLES_AT_ONCE = 100  # keeps memory flat in the number of worlds
 
 
@@ -18,7 +18,7 @@ class Metric(Struct, frozen=True):
     low: float | None  # None where one world gives no interval
     high: float | None
     n: int
-    unit: Literal["fraction", "m", "m/s", "count", "s", "ms", "px"]
+    unit: Literal["fraction", "m", "m/s", "count", "s", "ms", "px", "ratio"]
     better: Literal["higher", "lower"]
 
 
@@ -53,6 +53,30 @@ def pooled(
     with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings(action="ignore"):
         metric = bootstrap(np.arange(len(counts)), unit, better, of_worlds)
     return None if np.isnan(metric.value) else metric
+
+
+def weighted(
+    statistic: Callable[[np.ndarray], np.ndarray],
+    chosen: Sequence[int],
+    worlds: int,
+    unit: Any = "fraction",
+    better: Any = "higher",
+) -> Metric | None:
+    """For what is no mean over worlds. `statistic` takes rows of a weight for each world."""
+    count = len(chosen)
+    weights = np.zeros((1 + WEIGHTED_RESAMPLES * (count > 1), worlds))
+    weights[:, chosen] = np.random.default_rng(0).multinomial(
+        count, [1 / count] * count, len(weights)
+    )
+    weights[0, chosen] = 1
+    with np.errstate(invalid="ignore"):
+        value, *again = statistic(weights).tolist()
+    if np.isnan(value):
+        return None
+    if count == 1:
+        return Metric(value, None, None, 1, unit, better)
+    low, high = np.nanquantile(again, [0.025, 0.975]).tolist()
+    return Metric(value, min(low, value), max(high, value), count, unit, better)
 
 
 def claim_verdict(claim: str, lead: Any, what: str) -> str:

@@ -18,7 +18,7 @@ ABSENT = "–"
 _LATEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
-    "*": "{*}", "–": "--", "†": r"\dag{}", "°": r"\textdegree{}",
+    "*": "{*}", "–": "--", "†": r"\dag{}", "°": r"\textdegree{}", "×": r"\texttimes{}",
 } | {symbol: f"\\{symbol}" for symbol in "&%$#_{}"}  # fmt: skip
 
 
@@ -42,6 +42,7 @@ def shown(cell: Cell) -> tuple[str, str]:
         "s": (1, 1, " s"),
         "ms": (1, 2, " ms"),
         "px": (1, 2, " px"),
+        "ratio": (1, 2, "×"),
     }.get(cell.unit, (1, 2, ""))
     value = f"{cell.value * factor:.{digits}f}{unit}"
     if cell.low is None or cell.high is None:
@@ -59,6 +60,11 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 
+def markdown_code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {' '.join(text.splitlines())} {fence}"
+
+
 def to_markdown(table: Table) -> str:
     def line(cells: Sequence[Cell]) -> str:
         return "| " + " | ".join(markdown_text(in_words(cell)) for cell in cells) + " |\n"
@@ -74,7 +80,7 @@ def to_latex(table: Table) -> str:
         )
 
     lines = [
-        f"% {table.title}. {' '.join(table.note.split())}".rstrip(),
+        " ".join(f"% {table.title}. {table.note}".split()),
         r"\begin{tabular}{l" + "r" * (len(table.header) - 1) + "}",
         r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule",
         r"\end{tabular}",
@@ -82,15 +88,21 @@ def to_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return re.sub(r"^(?=\s*[=+\-@])(?!-[\d.]+$)", "'", text)
+
+
 def _csv_columns(name: str, cells: Sequence[Cell]) -> dict[str, list[object]]:
     """A column of metrics becomes three of plain numbers. Rates are fractions of 1."""
     if any(isinstance(cell, Metric) for cell in cells):
         return {
-            f"{name} {part}".removesuffix(" value"): [getattr(cell, part, None) for cell in cells]
+            f"{_inert(name)} {part}".removesuffix(" value"): [
+                getattr(cell, part, None) for cell in cells
+            ]
             for part in ("value", "low", "high")
         }
-    # A spreadsheet would run text that starts like a formula.
-    return {name: [re.sub(r"^(?=\s*[=+\-@])", "'", str(cell or "")) for cell in cells]}
+    return {_inert(name): [_inert(str(cell or "")) for cell in cells]}
 
 
 def write_table(table: Table, folder: Path) -> None:

@@ -38,7 +38,8 @@ def render_dataset(
     identity = {"format": 1, "scenario": scenario.name, "data_version": scenario.data_version}
     with claim(folder, "dataset.json", identity | {"images_per_world": images}):
         work = partial(_render_world, scenario, folder, images)
-        run_jobs(work, _missing(folder, worlds), workers, "Rendering worlds")
+        missing = _missing(folder, worlds)
+        run_jobs(work, missing, workers, "Rendering worlds", len(missing))
         scenario.finish_dataset(folder)
         (folder / FINISHED).touch()
 

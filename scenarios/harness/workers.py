@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
 from typing import TypeVar
 
 import cv2
@@ -45,13 +46,17 @@ def _start_worker(threads: int) -> None:
 
 
 def run_jobs(
-    work: Callable[[Job], None], jobs: Sequence[Job], workers: int | None, description: str
+    work: Callable[[Job], None],
+    jobs: Iterable[Job],
+    workers: int | None,
+    description: str,
+    count: int,
 ) -> None:
     """Call `work` on each job. It stores its own result, so an interruption loses none."""
-    if not jobs:
+    if not count:
         return
-    workers = min(workers or min(cores(), MAX_DEFAULT_WORKERS), len(jobs))
-    with progress(description, len(jobs)) as update:
+    workers = min(workers or min(cores(), MAX_DEFAULT_WORKERS), count)
+    with progress(description, count) as update:
         update(0)
         if workers == 1:
             budget_threads(cores())
@@ -64,10 +69,15 @@ def run_jobs(
         threads = max(cores() // workers, 1)
         with ProcessPoolExecutor(workers, context, _start_worker, (threads,)) as pool:
             try:
-                finished = as_completed([pool.submit(work, job) for job in jobs])
-                for done, future in enumerate(finished, 1):
-                    future.result()
-                    update(done)
+                waiting, flying, done = iter(jobs), set[Future[None]](), 0
+                # A few at a time, so that memory does not grow with the jobs.
+                while flying := flying | {
+                    pool.submit(work, job) for job in islice(waiting, 2 * workers - len(flying))
+                }:
+                    finished, flying = wait(flying, return_when=FIRST_COMPLETED)
+                    for future in finished:
+                        future.result()
+                        update(done := done + 1)
             except BaseException as error:
                 for worker in set(multiprocessing.active_children()) - others:
                     worker.terminate()

@@ -1,5 +1,6 @@
 """Put a district together from a seed and its conditions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -75,30 +76,29 @@ def _fill_lots(
             crowd = town.spots_in(rng, lot, 0.003 + 0.014 * conditions.crowding)
             traffic.add({PERSON: 4, BICYCLE: 1}, crowd, rng.uniform(0, 7, len(crowd)))
     streets.mark_streets(rng, builder, plan, classes.ROAD, bays)
-    town.plant_trees(
-        rng, builder, np.concatenate(trees), np.concatenate(bushes), green, classes.TREE
-    )
+    tall, low = (spots[plan.is_free(spots)] for spots in map(np.concatenate, (trees, bushes)))
+    town.plant_trees(rng, builder, tall, low, green, classes.TREE)
     posts = np.concatenate(
         [np.empty((0, 3)), *(s.point(plan.stations(s, 27), s.half_m + 0.3) for s in plan.streets)]
     )
+    posts = posts[plan.is_free(posts)]
     builder.place(clutter.pole(rng, classes.FIXTURE), upright(posts, rng.uniform(0, 7, len(posts))))
 
 
-@lru_cache(maxsize=2)
-def build_district(seed: int, conditions: Conditions) -> District:
-    plan_rng, lot_rng, traffic_rng, colour_rng, sky_rng = np.random.default_rng([seed, 1]).spawn(5)
-    heading = plan_rng.uniform(-MOST_SKEW, MOST_SKEW)
-    along = np.array([np.cos(heading), np.sin(heading), 0])
-    size_m = (
-        np.abs(along[:2]) * (conditions.length_m + 2 * MARGIN_M)
-        + np.abs(along[1::-1]) * conditions.breadth_m
-    )
-    plan, green = streets.Plan(plan_rng, size_m, (38, 62)), greens(colour_rng)
-    builder, traffic = WorldBuilder(classes.CLASS_NAMES), Traffic(traffic_rng, conditions.crowding)
+def build_town(
+    streams: Sequence[Generator],
+    builder: WorldBuilder,
+    plan: streets.Plan,
+    conditions: Conditions,
+    view_m: float,
+) -> tuple[World, list[Actor]]:
+    """Fill a plan, round whatever the builder holds already."""
+    lot_rng, traffic_rng, colour_rng, sky_rng = streams
+    green, traffic = greens(colour_rng), Traffic(traffic_rng, conditions.crowding)
     place_terrain(builder, plan.terrain)
     _fill_lots(lot_rng, builder, plan, traffic, conditions, green)
     traffic.fill_streets(plan)
-    actors = traffic.place(builder, plan.half_m)
+    actors = traffic.place(builder, plan)
     labels = [classes.OPEN_GROUND, classes.OPEN_GROUND, classes.PAVEMENT, classes.ROAD]
     ground = plan.ground(colour_rng, green[2], labels, conditions.rain)
     sun = np.radians(conditions.sun_elevation_deg)
@@ -106,9 +106,21 @@ def build_district(seed: int, conditions: Conditions) -> District:
         sky_rng, sun, conditions.cloud, conditions.visibility_m, green[0, 0], haze_level=0.4
     )
     weather = weather_with(sky_rng, conditions.wind_mps, conditions.rain)
-    world = builder.build(plan.terrain, ground, at_dusk(light, conditions.dusk), weather, VIEW_M)
-    return District(
-        world,
-        straight_route(-along * conditions.length_m / 2, heading, conditions.length_m),
-        actors,
+    return builder.build(
+        plan.terrain, ground, at_dusk(light, conditions.dusk), weather, view_m
+    ), actors
+
+
+@lru_cache(maxsize=2)
+def build_district(seed: int, conditions: Conditions) -> District:
+    plan_rng, *streams = np.random.default_rng([seed, 1]).spawn(5)
+    heading = plan_rng.uniform(-MOST_SKEW, MOST_SKEW)
+    along = np.array([np.cos(heading), np.sin(heading), 0])
+    size_m = (
+        np.abs(along[:2]) * (conditions.length_m + 2 * MARGIN_M)
+        + np.abs(along[1::-1]) * conditions.breadth_m
     )
+    plan = streets.Plan(plan_rng, size_m, (38, 62))
+    world, actors = build_town(streams, WorldBuilder(classes.CLASS_NAMES), plan, conditions, VIEW_M)
+    route = straight_route(-along * conditions.length_m / 2, heading, conditions.length_m)
+    return District(world, route, actors)

@@ -122,9 +122,10 @@ class Traffic:
             self.rng.uniform(0, 7, len(spots)),
         )
 
-    def place(self, builder: WorldBuilder, half_m: np.ndarray) -> list[Actor]:
+    def place(self, builder: WorldBuilder, plan: Plan) -> list[Actor]:
         """Returns those that move. Each goes straight on, and comes back in at the far edge."""
         rng, rows, actors = self.rng, np.concatenate(self._rows), []
+        rows = rows[plan.is_free(rows[:, 1:4])]
         for kind, (make, variants) in enumerate(zip(MAKERS, VARIANTS, strict=True)):
             for some in (
                 rows[rows[:, 0] == kind][variant::variants] for variant in range(variants)
@@ -140,7 +141,7 @@ class Traffic:
                 for number, (north, east, *velocity) in zip(
                     numbers[moves], some[moves][:, [1, 2, 5, 6]].round(3).tolist(), strict=True
                 ):
-                    reach = float(half_m[int(abs(velocity[1]) > abs(velocity[0]))])
+                    reach = float(plan.half_m[int(abs(velocity[1]) > abs(velocity[0]))])
                     actors.append(
                         builder.describe(model, number, (north, east, 0.0, *velocity, reach))
                     )

@@ -1,0 +1,1 @@
+"""Where a camera is, from the landmarks that it sees."""

@@ -1,0 +1,1 @@
+"""What several drones see, made into one answer."""

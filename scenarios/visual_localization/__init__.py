@@ -1,0 +1,1 @@
+"""Position error by camera angle, and a route flown with no GPS."""

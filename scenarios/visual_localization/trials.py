@@ -1,0 +1,274 @@
+"""Views of landmarks from known places, and each method's error in them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from agents.landmarks import acceleration_of
+from envs.backend import Camera, Frame
+from envs.landmark_flight import Instruments, LandmarkFlight
+from envs.worlds.seaside.landmarks import FIRST_LANDMARK, LANDMARK_LABELS
+from envs.worlds.studio import BOARD, chessboard_views
+from perception.camera import PosedCamera
+from perception.detection.boxes import Detections, iou
+from perception.detection.drawing import with_boxes
+from perception.images import encode_image
+from perception.localization.calibration import Calibration, calibrate
+from perception.localization.designs import CLASSES
+from perception.localization.fixes import Sighting, centre_fix, outline_fixes
+from perception.localization.navigator import Navigator
+from scenarios.harness.box_records import BoxLog
+from scenarios.harness.detection import SHOWN_SCORE, detect, labels_of, lens_of
+from scenarios.harness.offline import Examiner
+from scenarios.harness.records import System, write_csv
+from scenarios.visual_localization.settings import Settings
+from scenarios.visual_localization.training_views import viewpoint
+
+ANGLES, MORE_ANGLES, MORE_HEIGHTS = (45, 60, 90), (30, 75), (20, 40, 60)
+CURVE_VIEWS = 4  # at each other angle and height, and off the axis
+HOVER_S, HOVER_HZ = 2.0, 10
+CHESSBOARDS = 30
+OFF_AXIS = 0.3  # of the height, at most
+COLUMNS = (
+    "method",
+    "angle_deg",
+    "height_m",
+    "off_axis",
+    "in_view",
+    "right_region",
+    "error_m",
+    "deviations",
+)
+# The paper's method with the truth in place of two of its three sources of error, and of all three.
+SOURCES = ("/detector", "/geometry", "/sensors", "/exact")
+
+
+@cache
+def calibrated(camera: Camera) -> Calibration:
+    views = (
+        (f"rendered board {number}", image)
+        for number, image in enumerate(chessboard_views(camera, CHESSBOARDS), 1)
+    )
+    return calibrate(views, BOARD, square_pixels=camera.stretch == 1)
+
+
+@dataclass(frozen=True)
+class Trial:
+    label: int
+    angle_deg: int
+    height_m: float
+    is_off_axis: bool = False
+    hovers: bool = False
+
+
+def plan_trials(task: LandmarkFlight, settings: Settings, rng: np.random.Generator) -> list[Trial]:
+    """Table 3's come first. The landmarks take turns."""
+    if not len(labels := rng.permutation(np.flatnonzero(task.landmarks[:, 3])).tolist()):
+        return []
+    each, height_m = settings.views // len(ANGLES), settings.height_m
+    trials = [
+        Trial(labels[(n + 3 * index) % len(labels)], angle, height_m, hovers=n < settings.hovers)
+        for index, angle in enumerate(ANGLES)
+        for n in range(each)
+    ]
+    others = [(angle, height_m, False) for angle in MORE_ANGLES] + [
+        (angle, height_m, True) for angle in ANGLES
+    ]
+    others += [
+        (angle, height, False)
+        for angle, height in product((45, 90), MORE_HEIGHTS)
+        if height != height_m
+    ]
+    return trials + [
+        Trial(labels[n % len(labels)], *kind)
+        for kind, n in product(others, range(CURVE_VIEWS * settings.curves))
+    ]
+
+
+def take_view(task: LandmarkFlight, trial: Trial, rng: np.random.Generator) -> tuple[Camera, Frame]:
+    target, yaw = task.landmarks[trial.label, :3].astype(float), rng.uniform(0, 2 * math.pi)
+    target[:2] += rng.uniform(-1, 1, 2) * OFF_AXIS * trial.height_m * trial.is_off_axis / 2**0.5
+    task.backend.reset(
+        0,
+        viewpoint(target, task.ground_down - trial.height_m, trial.angle_deg, yaw),
+        yaw,
+        int(rng.integers(2**62)),
+    )
+    camera = msgspec.structs.replace(task.camera, pitch_deg=-trial.angle_deg)
+    return camera, task.backend.capture(0, camera, boxes_of=LANDMARK_LABELS)
+
+
+def _error(place: np.ndarray | None, frame: Frame) -> float:
+    return math.nan if place is None else float(np.hypot(*(place - frame.position[:2])))
+
+
+class Trials:
+    """One world's."""
+
+    def __init__(
+        self,
+        task: LandmarkFlight,
+        settings: Settings,
+        seed: int,
+        systems: Sequence[System],
+        examiner: Examiner[Detections],
+    ) -> None:
+        self.task, self.settings, self.systems, self.examiner = task, settings, systems, examiner
+        self.rng, self.lens = np.random.default_rng([seed, 2]), calibrated(task.camera).lens
+        self.first = next((each for each in systems if each.kind == "model"), None)
+
+    def _sighting(
+        self, found: Detections, frame: Frame, instruments: Instruments
+    ) -> tuple[Sighting, np.ndarray]:
+        """With the acceleration that the instruments read."""
+        task, read = (
+            self.task,
+            instruments.read(self.task.backend.truth(), self.task.ground_down, 1 / HOVER_HZ),
+        )
+        down_m = task.ground_down - float(read["altimeter"][0])
+        return Sighting(
+            found,
+            self.lens,
+            instruments.camera_rotation(frame.rotation),
+            down_m,
+            task.landmarks.astype(float),
+        ), acceleration_of(read)
+
+    def _by_source(
+        self, sighting: Sighting, frame: Frame, trial: Trial, true_box: Detections
+    ) -> Iterator[float]:
+        exact = replace(
+            sighting,
+            lens=lens_of(self.task.camera),
+            rotation=frame.rotation,
+            down_m=float(frame.position[2]),
+        )
+        centre = sighting.landmarks[trial.label, :3]
+        pixel = PosedCamera(
+            exact.lens, np.column_stack([frame.rotation, frame.position])
+        ).to_pixels(centre)
+        own = sighting.found[sighting.found.labels == trial.label]
+        detected, shaped = (centre_fix(replace(exact, found=boxes)) for boxes in (own, true_box))
+        yield (
+            math.nan
+            if detected is None or shaped is None
+            else float(np.hypot(*(detected - shaped)))
+        )
+        yield _error(shaped, frame)
+        yield _error(sighting.resect(pixel, centre), frame)
+        yield _error(exact.resect(pixel, centre), frame)
+
+    def _hover(
+        self, camera: Camera, instruments: Instruments, systems: Sequence[System]
+    ) -> dict[str, tuple[float, float]]:
+        """Each filter starts knowing only that it hovers. Returns its error, in metres and in
+        its own deviations."""
+        backend, navigators = (
+            self.task.backend,
+            {each.key: Navigator(len(CLASSES)) for each in systems},
+        )
+        backend.command(np.zeros((1, 4)))
+        for _ in range(round(HOVER_S * HOVER_HZ)):
+            backend.advance(1 / HOVER_HZ)
+            frame = backend.capture(0, camera)
+            sighting, acceleration = self._sighting(
+                Detections.none(len(CLASSES)), frame, instruments
+            )
+            for key, found in detect(
+                self.examiner, systems, frame.image, None, len(CLASSES)
+            ).items():
+                navigators[key].coast(acceleration, 1 / HOVER_HZ)
+                navigators[key].correct(outline_fixes(replace(sighting, found=found)))
+        return {
+            key: (math.nan, math.nan)
+            if each.is_lost
+            else (
+                float(np.hypot(*gap)),
+                float(gap @ np.linalg.solve(each.covariance[:2, :2], gap)) ** 0.5,
+            )
+            for key, each in navigators.items()
+            for gap in [each.place - frame.position[:2]]
+        }
+
+    def _try(
+        self, trial: Trial, boxes: BoxLog | None, pictures: dict[str, np.ndarray]
+    ) -> Iterator[list[Any]]:
+        settings, (camera, frame) = self.settings, take_view(self.task, trial, self.rng)
+        truth, instruments = (
+            labels_of(frame, FIRST_LANDMARK),
+            Instruments(settings.sensor_noise, self.task.drift, self.rng),
+        )
+        asked = [each for each in self.systems if boxes or each.role == "main"]
+        found = detect(self.examiner, asked, frame.image, truth, len(CLASSES))
+        if boxes:
+            boxes.add("aimed", truth, found)
+        is_own = (truth.labels == trial.label) & ~truth.is_ignored
+        true_box = Detections.of_labels(
+            truth.xyxy[is_own], np.ones(is_own.sum()), truth.labels[is_own], len(CLASSES)
+        )
+        sighting, _ = self._sighting(true_box, frame, instruments)
+        # A scene with no classes has no true boxes, and there a view is taken to show its landmark.
+        view = [
+            trial.angle_deg,
+            trial.height_m,
+            int(trial.is_off_axis),
+            int(is_own.any() or frame.classes is None),
+        ]
+        flown = [each for each in asked if each.role == "main" and each.key in found]
+        filtering = list(filter(settings.filters, flown))
+        hovered = self._hover(camera, instruments, filtering) if filtering and trial.hovers else {}
+        for system in flown:
+            own = found[system.key]
+            sure = own[(own.labels == trial.label) & (own.confidence >= SHOWN_SCORE)]
+            is_right = int(iou(sure.xyxy[:1].astype(float), true_box.xyxy).max(initial=0) >= 0.5)
+            if system not in filtering:
+                yield [
+                    system.key,
+                    *view,
+                    is_right,
+                    _error(centre_fix(replace(sighting, found=own)), frame),
+                    math.nan,
+                ]
+                continue
+            alone = Navigator(len(CLASSES))
+            alone.correct(outline_fixes(replace(sighting, found=own)))
+            yield [
+                f"{system.key}/frame",
+                *view,
+                is_right,
+                _error(None if alone.is_lost else alone.place, frame),
+                math.nan,
+            ]
+            if hovered:
+                yield [system.key, *view, is_right, *hovered[system.key]]
+        if self.first and boxes:
+            own = found[self.first.key]
+            errors = self._by_source(replace(sighting, found=own), frame, trial, true_box)
+            yield from (
+                [name, *view, 1, error, math.nan]
+                for name, error in zip(SOURCES, errors, strict=True)
+            )
+            if sum(name.startswith(f"view-{trial.angle_deg}") for name in pictures) < 4:
+                pictures[f"view-{trial.angle_deg}-{trial.label}"] = with_boxes(
+                    frame.image, own[own.confidence >= SHOWN_SCORE], CLASSES
+                )
+
+    def run(self, folder: Path, with_pictures: bool) -> None:
+        boxes, pictures, rows = BoxLog(), dict[str, np.ndarray](), []
+        for index, trial in enumerate(plan_trials(self.task, self.settings, self.rng)):
+            is_aimed = index < self.settings.views // len(ANGLES) * len(ANGLES)
+            rows += [
+                [*row[:-2], *(f"{each:.5g}" for each in row[-2:])]
+                for row in self._try(trial, boxes if is_aimed else None, pictures)
+            ]
+        boxes.write(folder)
+        write_csv(folder / "trials.csv", COLUMNS, rows)
+        for name, picture in pictures.items() if with_pictures else ():
+            (folder / f"{name}.jpg").write_bytes(encode_image(picture))
