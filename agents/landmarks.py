@@ -5,6 +5,7 @@ three entries, which are 0 if it has none. Frames with no fix give no report.
 """
 
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import agents
 from agents.flying import GAIN, Observation, velocity_action
 from perception.camera import Lens
 from perception.detection.boxes import Detections, as_detections
+from perception.detection.dither import DITHERS, NO_DITHER, Dither
 from perception.localization.designs import CLASSES
 from perception.localization.fixes import Sighting, centre_fix, outline_fixes
 from perception.localization.navigator import Navigator
@@ -113,8 +115,10 @@ class Sighted(Pilot):
         super().reset()
         agents.reset(self.model)
 
-    def sight(self, observation: Observation) -> Sighting:
-        self.found = as_detections(self.model(observation["image"]), CLASSES)
+    def sight(self, observation: Observation, dither: Dither = NO_DITHER) -> Sighting:
+        self.found = dither.undo(
+            as_detections(self.model(dither.apply(observation["image"])), CLASSES), self.lens.size
+        )
         return sighting_of(self.found, self.lens, observation, self.height_m)
 
 
@@ -131,6 +135,10 @@ class PaperPilot(Sighted):
 
 
 class BestPilot(Sighted):
+    def reset(self) -> None:
+        super().reset()
+        self._dithers = cycle(DITHERS)
+
     def correct(self, navigator: Navigator, observation: Observation) -> None:
-        navigator.correct(outline_fixes(self.sight(observation)))
+        navigator.correct(outline_fixes(self.sight(observation, next(self._dithers))))
         super().correct(navigator, observation)

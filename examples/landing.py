@@ -75,7 +75,7 @@ class Landing(Scenario):
     settings, environment_settings = with_model_settings(Settings), Settings
     columns = Columns(["miss_m"], ["right", "back"], failures=["missed"], strain="miss_m")
     headline = {"success_rate": "Landed", "miss_m": "Miss"}
-    sightless = {"blind": lambda _: np.zeros(2)}
+    sightless = {"blind": lambda settings: lambda observation: np.zeros(2)}
 
     def controller(self, model: Any, system: Any, settings: Any) -> Any:
         return lambda observation: (np.asarray(model(observation["image"])) - SIDE / 2) / 8

@@ -9,6 +9,7 @@ import numpy as np
 
 Split = Literal["train", "validation", "test", "all"]
 VALIDATION_EVERY = 19  # prime, so that it falls in step with no cycle of conditions
+FEW_IMAGES, EVERY_OF_FEW = 2000, 5  # a small set needs a larger share, to give a score at all
 _SPLIT_WORDS = {"train": "train(ing)?", "validation": "val(id(ation)?)?", "test": "test(ing)?"}
 
 
@@ -27,13 +28,13 @@ def named_split(group: str) -> str | None:
     return None
 
 
-def usual_split(groups: np.ndarray) -> Split:
+def usual_split(groups: np.ndarray, otherwise: Split = "all") -> Split:
     """The one to score when none is asked for."""
     named = {named_split(group) for group in np.unique(groups)}
-    return "test" if "test" in named else "validation" if "validation" in named else "all"
+    return "test" if "test" in named else "validation" if "validation" in named else otherwise
 
 
-def in_split(groups: np.ndarray, split: Split) -> np.ndarray:
+def in_split(groups: np.ndarray, split: Split, every: int | None = None) -> np.ndarray:
     """Which items belong. Folders may name their splits; otherwise whole groups are held out."""
     if split == "all":
         return np.ones(len(groups), bool)
@@ -43,7 +44,8 @@ def in_split(groups: np.ndarray, split: Split) -> np.ndarray:
         return (named == split)[which]
     pool = (named == "train")[which]
     if (named == "train").sum() > 1:
-        held_out = np.isin(groups, names[named == "train"][::-VALIDATION_EVERY])
+        every = every or (VALIDATION_EVERY if len(groups) > FEW_IMAGES else EVERY_OF_FEW)
+        held_out = np.isin(groups, names[named == "train"][::-every])
     else:  # neighbouring frames are near twins, so hold out the end
         held_out = pool & (pool.cumsum() > pool.sum() * 9 // 10)
     return held_out if split == "validation" else pool & ~held_out

@@ -129,7 +129,10 @@ def test_a_box_keeps_its_whole_distribution_and_its_confidence():
             as_detections(output, "ab")
 
 
-VOC = "<annotation><object><name>Van</name><bndbox><xmin>21</xmin><ymin>11</ymin><xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"
+VOC = (
+    "<annotation><object><name>Van</name><bndbox><xmin>21</xmin><ymin>11</ymin>"
+    "<xmax>60</xmax><ymax>30</ymax></bndbox></object></annotation>"
+)
 AS_COCO = {
     "images": [{"id": 4, "file_name": "a.jpg"}],
     "categories": [{"id": 9, "name": "van"}],
@@ -143,6 +146,13 @@ AS_COCO = {
         {"labels/a.txt": "1 0.4 0.4 0.4 0.4\r\n\r\n", "data.yaml": "names: {0: car, 1: van}"},
         {"images/a.txt": "\ufeff0\t0.4\t0.4\t0.4\t0.4", "classes.txt": "minibus\n"},
         {"Annotations/A.xml": VOC},
+        {"boxes.csv": "file,video,class,img_w,img_h,x,y,w,h\na.jpg,v,van,100,50,20,10,40,20\n"},
+        {
+            "b.CSV": (
+                "\ufeffMy"
+                " boxes\r\nLabel;Filename;xmin;ymin;xmax;ymax\r\n;;\r\nVan;A.jpg;20,0;10;60;30"
+            )
+        },
         {"annotations/a.txt": "20,10,40,20,1,5,0,0,\n"},
         {"annotations/instances.json": json.dumps(AS_COCO)},
     ],

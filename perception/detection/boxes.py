@@ -9,7 +9,7 @@ import numpy as np
 from perception.jit import compiled
 
 LEAST_CONFIDENCE, LEAST_SCORE = 0.1, 0.05  # of a network's box, and of a class listed for one
-SUPPRESSION_IOU = 0.4
+SUPPRESSION_IOU, VOTING_IOU = 0.4, 0.75
 MOST_CANDIDATES, MOST_BOXES = 3000, 1000  # in one image, before and after suppression
 
 
@@ -170,6 +170,15 @@ def suppressed(candidates: Detections, limit: float = SUPPRESSION_IOU) -> Detect
     order = np.flatnonzero(confidence >= LEAST_CONFIDENCE)
     order = order[np.argsort(-confidence[order], kind="stable")[:MOST_CANDIDATES]]
     return candidates[order[_survivors(candidates.xyxy[order].astype(float), limit, MOST_BOXES)]]
+
+
+def voted(kept: Detections, candidates: Detections) -> Detections:
+    """Each box becomes the mean of those that nearly match it, which is steadier than any one."""
+    weights = (iou(kept.xyxy, candidates.xyxy) > VOTING_IOU) * candidates.confidence**2
+    total = weights.sum(axis=1, keepdims=True)
+    return Detections(
+        np.where(total > 0, weights @ candidates.xyxy / total.clip(1e-12), kept.xyxy), kept.scores
+    )
 
 
 def _parts(output: Any) -> tuple[Any, Any, Any]:

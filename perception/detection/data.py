@@ -10,6 +10,7 @@ import numpy as np
 from perception.class_map import IGNORE, label_key, label_map, read_class_map
 from perception.datasets import Source, Split, in_split, named_split
 from perception.detection import formats
+from perception.detection.box_tables import table_annotations
 from perception.detection.boxes import Labels, clipped
 from perception.detection.formats import Annotation
 from perception.images import files_in, images_in, read_image
@@ -74,7 +75,7 @@ def _sequence(image: Path, folder: Path) -> str:
     return f"{place}/{video[1] if video else re.sub(r'[_. -]*f?[0-9]+$', '', stem)}"
 
 
-def _from_coco(
+def _from_lists(
     files: list[Path], images: list[Path], folder: Path
 ) -> list[tuple[Path, Annotation, str]]:
     by_name: dict[str, list[Path]] = {}
@@ -84,7 +85,9 @@ def _from_coco(
     found: dict[Path, tuple[Path, Annotation, str]] = {}
     for file in files:
         split = named_split(file.relative_to(folder).as_posix())
-        for written, annotation in formats.coco_annotations(file).items():
+        for written, annotation in (
+            table_annotations if file.suffix.lower() == ".csv" else formats.coco_annotations
+        )(file).items():
             name = written.replace("\\", "/").lower()
             exact = (
                 by_path.get(f"{place.as_posix().lower()}/{name}") for place in (file.parent, folder)
@@ -100,7 +103,11 @@ def _from_coco(
                 )
             found.setdefault(
                 options[0],
-                (options[0], annotation, f"{split or ''}/{_sequence(options[0], folder)}"),
+                (
+                    options[0],
+                    annotation,
+                    f"{split or ''}/{annotation.video or _sequence(options[0], folder)}",
+                ),
             )
     return list(found.values())
 
@@ -128,19 +135,33 @@ def _from_files(
     return found
 
 
-def read_box_set(source: Source, classes: Sequence[str]) -> BoxSet:
-    """COCO's files if there are any, or else a file for each image. No image is opened."""
+def read_box_set(source: Source, classes: Sequence[str], or_its_own: bool = False) -> BoxSet:
+    """COCO's files or tables if there are any, or else a file for each image. No image is opened.
+
+    With `or_its_own`, a set that names none of the classes, and has no class map, keeps its own.
+    """
     folder, images = source.folder, images_in(source.folder)
-    tables = [path for path in files_in(folder, {".json"}) if path.name != "dataset.json"]
-    found = _from_coco(tables, images, folder) or _from_files(
+    tables = [path for path in files_in(folder, {".json", ".csv"}) if path.name != "dataset.json"]
+    found = _from_lists(tables, images, folder) or _from_files(
         files_in(folder, {".txt", ".xml"}), images, folder
     )
     if not found:
         raise ValueError(
-            f"{folder} holds no boxes: give it a COCO .json file, or a YOLO or VisDrone .txt file "
-            "or a Pascal VOC .xml file of the same name as each image"
+            f"{folder} holds no boxes: give it a COCO .json file, a .csv table, or a YOLO or"
+            " VisDrone .txt file or a Pascal VOC .xml file of the same name as each image"
         )
     labels = known_labels(classes, source)
+    own = sorted(
+        {label_key(name) for _, annotation, _ in found for name in annotation.names}
+        - {key for key, label in labels.items() if label == IGNORE}
+    )
+    if (
+        or_its_own
+        and own
+        and not source.classes
+        and not any(name in labels or name.isdecimal() for name in own)
+    ):
+        classes, labels = own, known_labels(own, source)
     for _, annotation, _ in found:
         if (
             not np.isfinite(annotation.xyxy).all()

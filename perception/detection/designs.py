@@ -21,6 +21,8 @@ class Design(Struct, frozen=True):
     stage_ious: tuple[float, ...] = (0.5,)  # one for each of an R-CNN's heads
     has_inception: bool = True  # these two are switches of the inception backbone
     has_crelu: bool = True
+    has_gabor: bool = False  # in the backbone
+    darknet_width: int = 1  # times the profile's own
 
 
 class Course(Struct, frozen=True):
@@ -29,6 +31,8 @@ class Course(Struct, frozen=True):
     compact_steps: int
     crop_px: int = 192
     batch: int = 12
+    paper_steps: int = 60_000
+    validations: int = 8
     scales: tuple[float, ...] = (0.75, 1.0, 1.25)
     turn_deg: float = 5.0
     is_overhead: bool = False  # so an image may be turned upside down too
@@ -38,5 +42,9 @@ class Course(Struct, frozen=True):
 
     def recipe(self, profile: Profile, steps: int | None, seed: int) -> Recipe:
         if profile == "paper":
-            return Recipe(steps or 60_000, 16, "momentum", 1e-2, 1e-4, seed)
-        return Recipe(steps or self.compact_steps, self.batch, "muon", 5e-3, 1e-5, seed)
+            return Recipe(
+                steps or self.paper_steps, 16, "momentum", 1e-2, 1e-4, seed, self.validations
+            )
+        return Recipe(
+            steps or self.compact_steps, self.batch, "muon", 5e-3, 1e-5, seed, self.validations
+        )

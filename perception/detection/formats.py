@@ -31,9 +31,10 @@ class Annotation:
     names: list[str]
     is_ignored: np.ndarray
     is_relative: bool = False
+    video: str = ""
 
 
-def _text(path: Path) -> str:
+def annotation_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over {MAX_BYTES:,} bytes, the limit for an annotation file")
     try:
@@ -42,7 +43,7 @@ def _text(path: Path) -> str:
         raise ValueError(f"{path} is not text in UTF-8: {error}") from error
 
 
-def _from_corner_and_size(boxes: Any) -> np.ndarray:
+def from_corner_and_size(boxes: Any) -> np.ndarray:
     xywh = np.reshape(boxes, (-1, 4)).astype(float)
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
 
@@ -52,10 +53,10 @@ def class_names(folder: Path) -> list[str] | None:
     for place in (folder, folder / "labels", folder.parent):
         for path in sorted(place.iterdir()) if place.is_dir() else ():
             if path.name.lower() in NAME_LISTS:
-                return [line.strip() for line in _text(path).splitlines() if line.strip()]
+                return [line.strip() for line in annotation_text(path).splitlines() if line.strip()]
             if path.suffix.lower() in (".yaml", ".yml"):
                 try:
-                    content = yaml.safe_load(_text(path))
+                    content = yaml.safe_load(annotation_text(path))
                 except (yaml.YAMLError, RecursionError) as error:
                     raise ValueError(f"{path} is not YAML: {error}") from error
                 if isinstance(content, dict) and isinstance(
@@ -73,7 +74,7 @@ def class_names(folder: Path) -> list[str] | None:
 def read_lines(path: Path, names: list[str] | None) -> Annotation:
     """A YOLO file, or a VisDrone one: the first has five numbers a line, and the second eight."""
     rows = []
-    for number, line in enumerate(_text(path).splitlines(), 1):
+    for number, line in enumerate(annotation_text(path).splitlines(), 1):
         if cells := [cell for cell in re.split(r"[\s,;]+", line) if cell]:
             try:
                 rows.append([float(cell) for cell in cells])
@@ -97,7 +98,7 @@ def read_lines(path: Path, names: list[str] | None) -> Annotation:
         raise ValueError(f"{path} has class {wrong[0]:g}, but only {len(known)} are named")
     labels = [known[int(index)] if known else f"{index:g}" for index in indices]
     if not is_yolo:
-        return Annotation(path, _from_corner_and_size(table[:, :4]), labels, table[:, 4] == 0)
+        return Annotation(path, from_corner_and_size(table[:, :4]), labels, table[:, 4] == 0)
     if (table[:, 1:] > 1.5).any():
         raise ValueError(f"{path} is in pixels, but YOLO's boxes are shares of the image")
     xyxy = np.hstack([table[:, 1:3] - table[:, 3:] / 2, table[:, 1:3] + table[:, 3:] / 2])
@@ -157,7 +158,7 @@ class Coco(Struct):
 def read_coco(path: Path) -> Coco:
     """A data set, or a bare list of results."""
     try:
-        content = msgspec.json.decode(_text(path), type=Coco | list[CocoBox])
+        content = msgspec.json.decode(annotation_text(path), type=Coco | list[CocoBox])
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not in COCO's format: {error}") from error
     return content if isinstance(content, Coco) else Coco(annotations=content)
@@ -175,7 +176,7 @@ def coco_annotations(path: Path) -> dict[str, Annotation]:
     return {
         image.file_name: Annotation(
             path,
-            _from_corner_and_size([box.bbox for box in boxes[image.id]]),
+            from_corner_and_size([box.bbox for box in boxes[image.id]]),
             [names.get(box.category_id, str(box.category_id)) for box in boxes[image.id]],
             np.array([box.iscrowd for box in boxes[image.id]], bool),
         )

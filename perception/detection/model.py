@@ -12,6 +12,7 @@ from perception.detection.boxes import (
     as_detections,
     clipped,
     suppressed,
+    voted,
 )
 from perception.images import resized
 from perception.network import Network
@@ -36,7 +37,9 @@ def from_rows(rows: np.ndarray, scale: float, size: tuple[int, ...]) -> Detectio
     likely = rows[
         np.unique(np.flatnonzero(rows[:, 4:] >= LEAST_CONFIDENCE) // (rows.shape[1] - 4))
     ].astype(float)
-    return suppressed(Detections(clipped(likely[:, :4] / scale, size), likely[:, 4:]))
+    likely = likely[np.argsort(-likely[:, 4:].max(axis=1), kind="stable")[:MOST_CANDIDATES]]
+    candidates = Detections(clipped(likely[:, :4] / scale, size), likely[:, 4:])
+    return voted(suppressed(candidates), candidates)
 
 
 def letterboxed(image: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, float, np.ndarray]:
@@ -75,8 +78,8 @@ class Detector:
             network.about,
             network.notes.classes or classes,
         )
-        if self.about and list(self.about.get("classes", ())) != list(classes):
-            raise ValueError(f"this model was not trained to detect: {', '.join(classes)}")
+        if self.about and self.about.get("output") != "boxes":
+            raise ValueError("this model of Skyloop's is not a detector")
         ours = network.notes.indices_among(classes)
         self.is_ours = (np.arange(len(classes)) if ours is None else ours)[:, None] == np.arange(
             len(classes)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import yaml
 
-from perception.datasets import in_split
+from perception.datasets import VALIDATION_EVERY, in_split
 from perception.detection.boxes import Labels
 from perception.images import encode_image
 
@@ -70,7 +70,7 @@ def write_group(folder: Path, views: Iterable[tuple[np.ndarray, Labels]]) -> Non
 def write_index(folder: Path, classes: Sequence[str]) -> None:
     """The files that make a folder of groups one COCO set and one YOLO set."""
     groups = np.array(sorted(path.parent.name for path in folder.glob(f"[0-9]*/{PART}")))
-    is_held_out = in_split(groups, "validation") & (len(groups) > 1)
+    is_held_out = in_split(groups, "validation", VALIDATION_EVERY) & (len(groups) > 1)
     splits = {"train": groups[~is_held_out].tolist(), "val": groups[is_held_out].tolist()}
     for split, names in splits.items():
         images = (

@@ -9,7 +9,7 @@ CLASSES = (
     "carousel", "pyramid", "fountain", "obelisk", "beacon",
 )  # fmt: skip
 ABLATION_STEPS = 600
-COURSE = Course(compact_steps=6000, crop_px=224, batch=8, scales=(0.8, 1, 1, 1.2), turn_deg=4)
+COURSE = Course(compact_steps=8000, crop_px=224, batch=8, scales=(0.8, 1, 1, 1.2), turn_deg=3)
 CASCADE = (0.5, 0.6, 0.7)
 
 _rcnn = partial(

@@ -18,8 +18,6 @@ from perception.networks.layers import (
 from perception.networks.trail import residual_layers
 from perception.training.recipe import Profile
 
-Convolution = Callable[[int, int, int, int], nn.Module]  # inputs, outputs, kernel and stride
-
 
 class Backbone(nn.ModuleList):
     def __init__(self, stages: Sequence[nn.Module], widths: Sequence[int]) -> None:
@@ -97,20 +95,19 @@ def vgg16(_design: Design, profile: Profile, _is_pretrained: bool) -> Backbone:
     return Backbone([nn.Sequential(*stages[:4]), *stages[4:]], widths[3:])
 
 
-def darknet(
-    _design: Design, profile: Profile, _is_pretrained: bool, layer: Convolution = convolution
-) -> Backbone:
+def darknet(design: Design, profile: Profile, _is_pretrained: bool) -> Backbone:
     """Darknet-53's layout. The compact one has half its repeats, at an eighth of its width."""
     width, repeats = (32, (1, 2, 8, 8, 4)) if profile == "paper" else (4, (0, 1, 4, 4, 2))
+    width *= design.darknet_width
     stages: list[nn.Module] = []
     for index, count in enumerate(repeats):
         wide = width * 2 ** (index + 1)
         blocks = (
-            Residual(layer(wide, wide // 2, 1, 1), layer(wide // 2, wide, 3, 1))
+            Residual(convolution(wide, wide // 2, 1), convolution(wide // 2, wide))
             for _ in range(count)
         )
-        stages.append(nn.Sequential(layer(wide // 2, wide, 3, 2), *blocks))
-    first = nn.Sequential(layer(3, width, 3, 1), *stages[:3])
+        stages.append(nn.Sequential(convolution(wide // 2, wide, 3, 2), *blocks))
+    first = nn.Sequential(convolution(3, width), *stages[:3])
     return Backbone([first, *stages[3:]], [8 * width, 16 * width, 32 * width])
 
 

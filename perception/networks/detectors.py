@@ -53,6 +53,7 @@ class Dense(nn.Module):
     def __init__(self, design: Design, profile: Profile, outputs: int, is_pretrained: bool) -> None:
         super().__init__()
         self.design, self.outputs = design, outputs
+        self.terms: dict[str, float] = {}  # running means of the loss's parts, for the log
         self.width = 256 if profile == "paper" else 48
         self.backbone: Backbone = BACKBONES[design.backbone](design, profile, is_pretrained)
         self.neck = (
@@ -245,4 +246,11 @@ class Yolo(Dense):
         classes = functional.binary_cross_entropy_with_logits(
             own[:, 5:-1], functional.one_hot(labels, self.outputs - 5).float(), reduction="sum"
         )
-        return (2 * (found - wanted).square().sum() + objectness + classes) / max(len(labels), 1)
+        terms = torch.stack([2 * (found - wanted).square().sum(), objectness, classes]) / max(
+            len(labels), 1
+        )
+        for name, value in zip(
+            ("box_loss", "objectness_loss", "class_loss"), terms.tolist(), strict=True
+        ):
+            self.terms[name] = 0.97 * self.terms.get(name, value) + 0.03 * value
+        return terms.sum()

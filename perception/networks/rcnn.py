@@ -37,7 +37,7 @@ class FasterRcnn(Dense):
         # Candidates and proposals for an image, proposals for a crop, and a region's bins and
         # width.
         self.candidates, self.proposals, self.sampled, self.bins, hidden = (
-            (2000, 300, 256, 7, 1024) if is_paper else (512, 96, 40, 4, 128)
+            (2000, 300, 256, 7, 1024) if is_paper else (512, 64, 40, 5, 128)
         )
         self.entries = nn.ModuleList(
             nn.Identity() if design.has_pyramid else nn.Conv2d(each, self.width, 1)
@@ -71,12 +71,13 @@ class FasterRcnn(Dense):
         """(images, regions, features), each from the level that suits its size."""
         sizes = edges[..., 2:] - edges[..., :2]
         level = (
-            ((sizes[..., 0] * sizes[..., 1]).clamp(min=1).sqrt() / (2 * self.design.anchor_px))
+            ((sizes[..., 0] * sizes[..., 1]).clamp(min=1).sqrt() / (3 * self.design.anchor_px))
             .log2()
             .ceil()
             .clamp(0, 2)
         )
-        steps = (torch.arange(self.bins, device=edges.device) + 0.5) / self.bins
+        # The outer samples lie on the edges, which are what a head must place.
+        steps = torch.linspace(0, 1, self.bins, device=edges.device)
         within = torch.stack(
             [steps.repeat(self.bins), steps[:, None].expand(-1, self.bins).reshape(-1)], -1
         )
@@ -147,7 +148,9 @@ class FasterRcnn(Dense):
             offsets = (
                 geometry.offsets_to(true_edges, geometry.to_centres(edges[where])) / OFFSET_SCALE
             )
-            boxes = functional.smooth_l1_loss(answers[where][:, :4], offsets, reduction="sum")
+            boxes = functional.smooth_l1_loss(
+                answers[where][:, :4], offsets, beta=0.1, reduction="sum"
+            )
             classes = functional.cross_entropy(answers[..., 4:].flatten(0, 1), wanted.flatten())
             loss = loss + (3 * classes + boxes / max(2 * len(labels), 1)) / len(self.heads) ** 0.5
             edges = self.refined(edges, answers.detach())

@@ -63,13 +63,23 @@ def export_onnx(
     draft.replace(path)
 
 
-def load_exported(network: nn.Module, path: Path) -> None:
-    """Give a network the weights of a file that `export_onnx` wrote from one like it."""
+def load_exported(network: nn.Module, path: Path, other_classes: bool = False) -> None:
+    """Give a network the weights of a file that `export_onnx` wrote from one like it.
+
+    With `other_classes`, a layer with another number of outputs keeps its own weights.
+    """
     open_onnx(path)  # it names what is wrong with a file that is no model
     graph = onnx.load(path, load_external_data=False).graph
     stored = {each.name: each for each in graph.initializer}
     for name, values in network.state_dict().items():
         if name.endswith("num_batches_tracked"):
+            continue
+        if (
+            other_classes
+            and name in stored
+            and stored[name].dims[0] != len(values)
+            and tuple(stored[name].dims[1:]) == values.shape[1:]
+        ):
             continue
         if name not in stored or tuple(stored[name].dims) != values.shape:
             raise ValueError(f"{path} is not this network in this profile: it has no {name} to fit")

@@ -151,7 +151,11 @@ def train(
     from scenarios.harness.scenario import find_scenario
 
     scenario, source = find_scenario(name), _source(data, classes, ignore)
-    model = model or (init if init in scenario.designs else None) or next(iter(scenario.models))
+    model = model or (init if init in scenario.designs else None) or next(iter(scenario.models), "")
+    if model not in scenario.designs:
+        raise ValueError(
+            f"there is no network {model!r} to train; there are: {', '.join(scenario.designs)}"
+        )
     out = out or Path(f"{model}.onnx")
     if out.exists() or out.suffix.lower() != ".onnx":
         raise ValueError(f"--out must name a new .onnx file, and {out} does not")

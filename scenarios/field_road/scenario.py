@@ -70,7 +70,7 @@ class FieldRoad(Scenario):
     headline = HEADLINE
     quick_settings: ClassVar = {"views": 8, "field": {"length_m": 20.0}}
     airsim_mode = "Car"
-    sightless: ClassVar = {"oracle": road.oracle, "blind": road.blind}
+    sightless: ClassVar = {"oracle": lambda _: road.oracle, "blind": lambda _: road.blind}
 
     models: ClassVar = {
         "large": SHIPPED / "field_large.onnx",

@@ -51,7 +51,7 @@ class ForestTrail(Scenario):
     columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES, "offset_m")
     headline = HEADLINE
     quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
-    sightless: ClassVar = {"oracle": trail.oracle, "blind": trail.blind}
+    sightless: ClassVar = {"oracle": lambda _: trail.oracle, "blind": lambda _: trail.blind}
 
     models, designs = SHIPPED_MODELS, DESIGNS
     # The shipped 2CDNN had the same images and steps, so it and its columns are rows too.

@@ -21,7 +21,7 @@ from perception.detection.writing import write_group, write_index
 from perception.network import Network
 from perception.training.job import Job
 from scenarios.harness.offline import Examiner, ask
-from scenarios.harness.records import System
+from scenarios.harness.records import Config, System
 from scenarios.harness.scenario import Evaluation, Prediction, Scenario
 from scenarios.harness.scores import Scores
 from scenarios.harness.statistics import Metric, weighted
@@ -91,6 +91,28 @@ class DetectionScenario(Scenario):
     def adapt(self, network: Network) -> agents.Model:
         return Detector(network, self.classes)
 
+    def load_agent(self, system: System, config: Config) -> agents.Agent:
+        agent = super().load_agent(system, config)
+        if (own := self._classes_of(getattr(agent, "model", None))) != list(self.classes):
+            raise ValueError(
+                f"{system.source} detects {', '.join(own)}, and {self.name} needs:"
+                f" {', '.join(self.classes)}"
+            )
+        return agent
+
+    def _classes_of(self, model: object) -> list[str]:
+        """One that was trained on a user's data may have that data's own."""
+        return list(getattr(model, "about", {}).get("classes", self.classes))
+
+    def _ask(self, model: agents.Model, image: np.ndarray) -> Detections:
+        return ask(model, image, lambda output, _: as_detections(output, self._classes_of(model)))
+
+    def draw(self, agent: agents.Agent, observation: Any, settings: Any) -> np.ndarray:
+        found = getattr(agent, "found", None) or Detections.none(len(self.classes))
+        return with_boxes(
+            observation["image"], found[found.confidence >= SHOWN_SCORE], self.classes
+        )
+
     def interpret(self, output: Any, image: np.ndarray) -> Detections:
         return as_detections(output, self.classes)
 
@@ -101,14 +123,12 @@ class DetectionScenario(Scenario):
         return float(np.nan_to_num(ranking.mean()[0]))
 
     def predict(self, model: agents.Model, image: np.ndarray) -> Prediction:
-        found = ask(model, image, self.interpret)
+        found, classes = self._ask(model, image), self._classes_of(model)
         sure = found[found.confidence >= SHOWN_SCORE]
-        counts = zip(
-            self.classes, np.bincount(sure.labels, minlength=len(self.classes)), strict=True
-        )
+        counts = zip(classes, np.bincount(sure.labels, minlength=len(classes)), strict=True)
         words = ", ".join(f"{count} {name}" for name, count in counts if count) or "nothing"
         return Prediction(
-            {"boxes": found.described(self.classes)}, words, with_boxes(image, sure, self.classes)
+            {"boxes": found.described(classes)}, words, with_boxes(image, sure, classes)
         )
 
     def render_world(self, seed: int, images: int, folder: Path) -> None:
@@ -123,12 +143,19 @@ class DetectionScenario(Scenario):
         from perception.training.detection import train
 
         return train(
-            self.designs[name], self.course, job, read_box_set(data, self.classes), out, about
+            self.designs[name],
+            self.course,
+            job,
+            read_box_set(data, self.classes, or_its_own=True),
+            out,
+            about,
         )
 
     def evaluate_folder(self, model: agents.Model, data: Source, split: Split | None) -> Evaluation:
-        whole = read_box_set(data, self.classes)
-        split = split or usual_split(whole.groups)
+        whole = read_box_set(data, self._classes_of(model))
+        # A model that learned from such a folder is scored on what was held out from it.
+        has_learned = "--data" in getattr(model, "about", {}).get("command", "")
+        split = split or usual_split(whole.groups, "validation" if has_learned else "all")
         if not len(part := whole.split(split)):
             raise ValueError(f"the {split} split of {data.folder} is empty")
 
@@ -156,12 +183,12 @@ class DetectionScenario(Scenario):
     def _evaluation(
         self, model: agents.Model, images: Iterable[tuple[int, np.ndarray, Labels]], where: str
     ) -> Evaluation:
+        classes = self._classes_of(model)
         answered = (
-            (group, ask(model, image, self.interpret).listed(), truth)
-            for group, image, truth in images
+            (group, self._ask(model, image).listed(), truth) for group, image, truth in images
         )
         groups, found, truths = zip(*answered, strict=True)
-        rankings = [Ranking(found, truths, groups, len(self.classes), least) for least in IOUS]
+        rankings = [Ranking(found, truths, groups, len(classes), least) for least in IOUS]
 
         def rate(statistic: Any) -> Metric | None:
             return weighted(statistic, range(max(groups) + 1), max(groups) + 1)
@@ -176,7 +203,7 @@ class DetectionScenario(Scenario):
             )
         by_class = {
             name: rate(lambda weights, k=k: rankings[0].by_class(weights)[:, k])
-            for k, name in enumerate(self.classes)
+            for k, name in enumerate(classes)
         }
         counts = rankings[0].truths.sum(axis=1)
         rows: list[list[Cell]] = [

@@ -2,7 +2,7 @@
 
 import runpy
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -57,7 +57,8 @@ class Scenario(ABC):
     quick_seeds: ClassVar[str] = "0-1"
     quick_settings: ClassVar[dict[str, Any]] = {}
     airsim_mode: ClassVar[Literal["Multirotor", "Car"]] = "Multirotor"
-    sightless: ClassVar[Mapping[str, Agent]] = {}  # built-in agents that nothing is rendered for
+    # Built-in agents that nothing is rendered for. Each is made from the settings.
+    sightless: ClassVar[Mapping[str, Callable[[Any], Agent]]] = {}
 
     models: ClassVar[Mapping[str, Path]] = {}  # those shipped, the paper's first
     designs: ClassVar[Collection[str]] = ()  # what can be trained
@@ -104,9 +105,9 @@ class Scenario(ABC):
         settings = self.settings_of(config)
         if system.kind == "model":
             return self.controller(self.load_model(system.source, settings), system, settings)
-        return self.sightless.get(system.source) or load_object(
-            system.source, settings.timeout, thread_count()
-        )
+        if system.source in self.sightless:
+            return self.sightless[system.source](settings)
+        return load_object(system.source, settings.timeout, thread_count())
 
     def settings_of(self, config: Config) -> Any:
         return msgspec.convert(config.with_latency(0.0).settings, self.settings)

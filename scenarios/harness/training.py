@@ -64,9 +64,6 @@ def train(
     workers: int | None = None,
 ) -> dict[str, Any]:
     """Returns the metadata of the ONNX file that it writes."""
-    if name not in scenario.designs:
-        known = ", ".join(scenario.designs)
-        raise ValueError(f"there is no network {name!r} to train; there are: {known}")
     if not find_spec("torch"):
         raise ValueError('training needs the torch extra: in the checkout, pip install ".[torch]"')
     command = (

@@ -45,7 +45,7 @@ class Patrol(DetectionScenario):
     headline = HEADLINE
     success = "targets_found"
     quick_settings: ClassVar = {"views": 9, "curves": False, "district": {"length_m": 20.0}}
-    sightless: ClassVar = {"oracle": patrol.Oracle(), "blind": patrol.sweep}
+    sightless: ClassVar = {"oracle": lambda _: patrol.Oracle(), "blind": lambda _: patrol.sweep}
 
     models: ClassVar = dict.fromkeys(("improved", "best"), SHIPPED / "patrol_improved.onnx")
     classes, course, designs = CLASSES, COURSE, DESIGNS

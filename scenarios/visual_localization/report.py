@@ -118,9 +118,9 @@ def _estimates(scores: LocalizationScores, world: int) -> Figure:
         [each for each in run.systems("main") if each.source != "oracle"] or run.systems("main"),
         read_csv(run.world(seed) / "route.csv"),
     )
-    marks = np.array([row for row in scores.in_worlds("landmarks.json")[world] if row[3]]).reshape(
-        -1, 6
-    )
+    marks = np.array(
+        [row for row in scores.in_worlds("landmarks.json", list)[world] if row[3]]
+    ).reshape(-1, 6)
     figure, axes = panels(len(systems), 1, 1.9, sharex=True, sharey=True)
     for axis, system in zip(axes, systems, strict=True):
         episode = run.episode(system, seed)

@@ -13,10 +13,9 @@ from envs.landmark_flight import FAILURES, LandmarkFlight
 from envs.landmark_settings import LandmarkSettings
 from envs.worlds.seaside.landmarks import FIRST_LANDMARK
 from perception.detection.boxes import Labels
-from perception.detection.drawing import with_boxes
 from perception.localization.designs import ABLATION_STEPS, CLASSES, COURSE, DESIGNS
 from perception.onnx_model import SHIPPED
-from scenarios.harness.detection import SHOWN_SCORE, DetectionScenario, labels_of
+from scenarios.harness.detection import DetectionScenario, labels_of
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import write_json
 from scenarios.harness.offline import Examiner
@@ -30,6 +29,10 @@ from scenarios.visual_localization.training_views import training_views
 
 if TYPE_CHECKING:
     from scenarios.harness.report import Report
+
+
+def _flying(settings: Settings) -> tuple[float, float, float]:
+    return settings.speed, settings.height_m, 1 / settings.control_hz
 
 
 class VisualLocalization(DetectionScenario):
@@ -51,7 +54,10 @@ class VisualLocalization(DetectionScenario):
         "curves": False,
         "seaside": {"length_m": 40.0},
     }
-    sightless: ClassVar[Any] = {"oracle": landmarks.Oracle, "blind": landmarks.Pilot}
+    sightless: ClassVar = {
+        "oracle": lambda settings: landmarks.Oracle(*_flying(settings)),
+        "blind": lambda settings: landmarks.Pilot(*_flying(settings)),
+    }
 
     models: ClassVar = dict.fromkeys(("full", "best"), SHIPPED / "landmarks_full.onnx")
     classes, course, designs = CLASSES, COURSE, DESIGNS
@@ -64,21 +70,10 @@ class VisualLocalization(DetectionScenario):
         settings = super().settings_of(config)
         return replace(settings, camera=settings.camera.as_on(config.backend))
 
-    def load_agent(self, system: System, config: Config) -> agents.Agent:
-        if system.source not in self.sightless:
-            return super().load_agent(system, config)
-        settings = self.settings_of(config)
-        pilot: agents.Agent = self.sightless[system.source](
-            settings.speed, settings.height_m, 1 / settings.control_hz
-        )
-        return pilot
-
     def controller(self, model: agents.Model, system: System, settings: Settings) -> agents.Agent:
         kind = landmarks.BestPilot if settings.filters(system) else landmarks.PaperPilot
         return kind(
-            settings.speed,
-            settings.height_m,
-            1 / settings.control_hz,
+            *_flying(settings),
             model,
             trials.calibrated(settings.camera).lens,
         )
@@ -123,14 +118,6 @@ class VisualLocalization(DetectionScenario):
 
     def training_views(self, seed: int, count: int) -> Iterator[tuple[np.ndarray, Labels]]:
         return training_views(seed, count)
-
-    def draw(self, agent: agents.Agent, observation: Any, settings: Settings) -> np.ndarray:
-        found = getattr(agent, "found", None)
-        return (
-            with_boxes(observation["image"], found[found.confidence >= SHOWN_SCORE], CLASSES)
-            if found
-            else observation["image"]
-        )
 
     def scores(self, run: Run) -> LocalizationScores:
         return LocalizationScores(run)

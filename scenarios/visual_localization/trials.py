@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from envs.worlds.seaside.landmarks import FIRST_LANDMARK, LANDMARK_LABELS
 from envs.worlds.studio import BOARD, chessboard_views
 from perception.camera import PosedCamera
 from perception.detection.boxes import Detections, iou
+from perception.detection.dither import DITHERS
 from perception.detection.drawing import with_boxes
 from perception.images import encode_image
 from perception.localization.calibration import Calibration, calibrate
@@ -175,17 +176,19 @@ class Trials:
             {each.key: Navigator(len(CLASSES)) for each in systems},
         )
         backend.command(np.zeros((1, 4)))
-        for _ in range(round(HOVER_S * HOVER_HZ)):
+        for dither in islice(cycle(DITHERS), round(HOVER_S * HOVER_HZ)):
             backend.advance(1 / HOVER_HZ)
             frame = backend.capture(0, camera)
             sighting, acceleration = self._sighting(
                 Detections.none(len(CLASSES)), frame, instruments
             )
             for key, found in detect(
-                self.examiner, systems, frame.image, None, len(CLASSES)
+                self.examiner, systems, dither.apply(frame.image), None, len(CLASSES)
             ).items():
                 navigators[key].coast(acceleration, 1 / HOVER_HZ)
-                navigators[key].correct(outline_fixes(replace(sighting, found=found)))
+                navigators[key].correct(
+                    outline_fixes(replace(sighting, found=dither.undo(found, self.lens.size)))
+                )
         return {
             key: (math.nan, math.nan)
             if each.is_lost
