@@ -3,19 +3,26 @@ BIN := .venv/bin
 PIP := python -m pip install --quiet --disable-pip-version-check
 INSTALL := $(BIN)/$(PIP) --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint gate baselines
 
 run: .venv/installed
 	$(BIN)/python -m scenarios.forest_trail $(ARGS)
 
 test: .venv/installed-dev .venv-airsim/installed .venv-cosysairsim/installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Each scenario, briefly, against its baseline in results/gate.
+gate: .venv/installed
+	$(BIN)/python .ci/gate.py
+
+baselines: .venv/installed
+	$(BIN)/python .ci/gate.py --record
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,7 @@ import msgspec
 from scenarios.harness.tables import Table, to_markdown
 from scenarios.harness.terminal import working
 
-Name = Literal["camera", "loop", "airsim"]
+Name = Literal["camera", "loop", "models", "fusion", "airsim"]
 
 
 def main(*names: Name, as_json: Annotated[bool, cyclopts.Parameter(name="--json")] = False) -> None:

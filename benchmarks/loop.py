@@ -13,17 +13,18 @@ import numpy as np
 
 import envs  # noqa: F401 - registers the IDs
 from benchmarks.timing import Result, seconds
+from scenarios import SCENARIOS
 
 FOREST = "Skyloop/ForestTrail-v0"
 STEPS = 200
 UNIT = "simulated s/s"
 
 
-def _scenario(*arguments: str) -> float:
+def _scenario(name: str, *arguments: str) -> float:
     """The whole command: start-up, worlds, offline scoring and the report are all charged."""
     with TemporaryDirectory() as folder:
         started = time.perf_counter()
-        command = [sys.executable, "-m", "scenarios.forest_trail", "--out", folder, *arguments]
+        command = [sys.executable, "-m", f"scenarios.{name}", "--out", folder, *arguments]
         subprocess.run(command, check=True, capture_output=True)
         wall_s = time.perf_counter() - started
         return float(
@@ -39,9 +40,10 @@ def _state_only(count: int) -> float:
 
 
 def measure() -> Iterator[Result]:
-    yield Result(
-        "Forest scenario, 2CDNN, 8 worlds", UNIT, _scenario("--agent", "paper"), "real time", 1
-    )
+    for name in SCENARIOS:
+        yield Result(
+            f"{name}, the paper's agent", UNIT, _scenario(name, "--agent", "paper"), "real time", 1
+        )
     for count in (1, 1024):
         yield Result(
             f"State-only environment, batch of {count:,}", UNIT, _state_only(count), "real time", 1

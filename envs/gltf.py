@@ -10,6 +10,7 @@ from PIL import Image
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
+from envs.motion import PARKED
 from envs.sim.render.atlas import texture_levels
 from envs.sim.render.export import parts
 from envs.sim.render.renderer import Renderer
@@ -65,7 +66,7 @@ def _ground_colours(world: World, size_m: np.ndarray) -> np.ndarray:
     )
 
 
-def _add_ground(out: trimesh.Scene, world: World, road: np.ndarray) -> None:
+def _add_ground(out: trimesh.Scene, world: World, road: np.ndarray | None) -> None:
     terrain, labels = world.solids.terrain, world.scene.ground.label
     size_m = (np.array(terrain.z.shape) - 1) * terrain.spacing_m
     material = _material(_ground_colours(world, size_m))
@@ -75,9 +76,11 @@ def _add_ground(out: trimesh.Scene, world: World, road: np.ndarray) -> None:
             terrain.z,
         ]
     )
-    draped = road.copy()
-    draped[..., 2] = terrain.below(road.reshape(-1, 3)).reshape(road.shape[:2]) - LIFT_M
-    for points, label in ((grid, labels[0]), (draped, labels[-1])):
+    surfaces = [(grid, labels[0])]
+    if road is not None:
+        below = terrain.below(road.reshape(-1, 3)).reshape(road.shape[:2])
+        surfaces.append((np.dstack([road[..., :2], below - LIFT_M]), labels[-1]))
+    for points, label in surfaces:
         triangles = triangulated(np.arange(points[..., 0].size).reshape(*points.shape[:2], 1))[
             ..., 0
         ]
@@ -89,6 +92,7 @@ def _add_ground(out: trimesh.Scene, world: World, road: np.ndarray) -> None:
 
 def _transforms(poses: np.ndarray) -> np.ndarray:
     """glTF allows no shear, so a plant that leans with the slope is turned to it."""
+    poses = np.where(poses.any(axis=(1, 2), keepdims=True), poses, PARKED)  # an actor, until moved
     left, stretch, right = np.linalg.svd(poses[..., :3].astype(float))
     matrices = np.tile(np.eye(4), (len(poses), 1, 1))
     matrices[:, :3, :3] = FROM_NED @ left @ right @ FROM_NED.T * stretch[:, 1, None, None]
@@ -96,7 +100,7 @@ def _transforms(poses: np.ndarray) -> np.ndarray:
     return matrices
 
 
-def write_gltf(world: World, road: np.ndarray, path: Path) -> None:
+def write_gltf(world: World, road: np.ndarray | None, path: Path) -> None:
     """Each object at its finest level of detail, as an instance named as the server names it.
 
     `road` is a (along, across, 3) grid, left to right. It gets a mesh of its own, so that AirSim

@@ -7,13 +7,13 @@ from numpy.random import Generator
 
 from envs.backend import Actor
 from envs.formation_settings import FormationSettings
+from envs.motion import PARKED
 from envs.rotations import from_angles, wrapped
 from envs.sim.quadrotor import GRAVITY
 
 STEP_S = 0.1
 ROAMING_M = 110.0  # from the origin, past which the tanker turns back
 BARREL_S = 3.0
-PARKED = np.column_stack([np.eye(3), [0, 0, 500]])  # far under the ground
 
 
 def _waves(rng: Generator, times: np.ndarray, periods_s: tuple[float, float]) -> np.ndarray:

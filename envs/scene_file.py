@@ -105,8 +105,9 @@ def write_scene(path: Path, route: Route, truth: SceneFile) -> None:
         )
     path.parent.mkdir(parents=True, exist_ok=True)
     with beside.open("w", newline="") as file:
-        rows = np.column_stack([route.points, route.width]).round(4).tolist()
-        csv.writer(file).writerows([["north_m", "east_m", "down_m", "width_m"], *rows])
+        count = 4 if np.isfinite(route.width).all() else 3
+        rows = np.column_stack([route.points, route.width])[:, :count].round(4).tolist()
+        csv.writer(file).writerows([["north_m", "east_m", "down_m", "width_m"][:count], *rows])
     scene = msgspec.structs.replace(truth, route=beside.name)
     draft = path.with_name(f".unfinished-{path.name}")
     draft.write_bytes(_GENERATED + b"format = 1\n" + msgspec.toml.encode(scene))

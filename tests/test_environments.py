@@ -11,6 +11,13 @@ from agents.trail import blind, oracle
 
 FOREST = "Skyloop/ForestTrail-v0"
 SMALL = {"forest": {"length_m": 10.0}, "camera": {"width": 64, "height": 48}}
+EVERY = {
+    FOREST: {"forest": SMALL["forest"]},
+    "Skyloop/FieldRoad-v0": {"field": {"length_m": 10.0}},
+    "Skyloop/Patrol-v0": {"district": {"length_m": 10.0}},
+    "Skyloop/Landmarks-v0": {"seaside": {"length_m": 20.0}},
+    "Skyloop/AirToAir-v0": {},
+}
 FORWARD = np.float32([1, 0, 0])
 
 
@@ -25,19 +32,35 @@ def fly(agent, seed, **arguments):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("observation", ["camera", "state"])
-def test_gymnasium_accepts_it(observation):
-    env = gymnasium.make(FOREST, observation=observation, render_mode="rgb_array", **SMALL)
+@pytest.mark.parametrize("name", EVERY)
+def test_gymnasium_accepts_it(name, observation):
+    env = gymnasium.make(
+        name,
+        observation=observation,
+        render_mode="rgb_array",
+        camera=SMALL["camera"],
+        **EVERY[name],
+    )
     check_env(env.unwrapped)
     env.reset()
-    assert env.render().shape == (48, 64, 3)
+    assert env.render().shape == (48, 64 * 3 if "Patrol" in name else 64, 3)
 
 
-def test_observations_vary_and_share_no_memory():
-    env = gymnasium.make(FOREST, latency=0.2, **SMALL)
-    seen = [env.reset(seed=0)[0]] + [env.step(FORWARD)[0] for _ in range(4)] + [env.reset()[0]]
-    for key in seen[0]:
+@pytest.mark.parametrize("name", EVERY)
+def test_observations_vary_share_no_memory_and_come_late(name):
+    def observations(latency):
+        env = gymnasium.make(
+            name, latency=latency, control_hz=10, camera=SMALL["camera"], **EVERY[name]
+        )
+        onwards = np.zeros(env.action_space.shape, "f4")
+        onwards[..., 0] = 0.5
+        return [env.reset(seed=0)[0]] + [env.step(onwards)[0] for _ in range(5)]
+
+    seen, late = observations(0), observations(0.2)
+    for key in seen[0].keys() - {"age", "heard", "landmarks", "plan"}:
         assert len({each[key].tobytes() for each in seen}) > 3
-        assert not np.shares_memory(seen[0][key], seen[1][key])
+    assert not any(np.shares_memory(seen[0][key], seen[1][key]) for key in seen[0])
+    np.testing.assert_array_equal(late[5]["image"], seen[3]["image"])
 
 
 @pytest.mark.parametrize("world", [None, 7])

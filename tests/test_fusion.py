@@ -101,7 +101,7 @@ def texture(seed, size=(400, 300)):
 
 
 @pytest.mark.parametrize(
-    ("detector", "matcher"), product(("surf", "sift", "orb"), ("kd_tree", "brute_force"))
+    ("detector", "matcher"), [*product(("surf", "sift", "orb"), ("kd_tree", "brute_force"))]
 )
 def test_registration_recovers_a_warp_and_refuses_strangers(detector, matcher):
     image, true = texture(0), np.array([[0.95, 0.1, 40], [-0.08, 1.0, 15], [1e-4, 0, 1]])

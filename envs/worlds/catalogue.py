@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from envs.field_settings import RoadSettings
 from envs.forest_settings import TrailSettings
 from envs.formation_settings import FormationSettings
 from envs.landmark_settings import LandmarkSettings
 from envs.patrol_settings import PatrolSettings
-from envs.route import Route
+from envs.route import SPACING_M, Route
 from envs.scene_file import Generated, SceneFile, write_scene
 from envs.settings import TaskSettings, checked
 from envs.sim.world import World
@@ -31,6 +32,7 @@ WORLDS: dict[str, tuple[type[TaskSettings], Callable[[int, Any], Any]]] = {
     "seaside": (LandmarkSettings, build_seaside),
     "airspace": (FormationSettings, build_airspace),
 }
+ON_A_PATH = ("forest", "field")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,18 @@ class Built:
     world: World
     route: Route
     truth: SceneFile
+
+    @property
+    def road(self) -> np.ndarray | None:
+        """(along, across, 3), where the route is a path on the ground and not a line in the air."""
+        if not (self.truth.world and self.truth.world.name in ON_A_PATH):
+            return None
+        route = self.route
+        along = np.arange(len(route.points)) * SPACING_M - route.start_m
+        return np.stack(
+            [route.beside(along, share * route.width) for share in np.linspace(-0.5, 0.5, 5)],
+            axis=1,
+        )
 
     def write_scene(self, path: Path) -> None:
         write_scene(path, self.route, self.truth)

@@ -8,7 +8,7 @@ CLASSES = (
     "lighthouse", "water tower", "clock tower", "observatory", "pagoda",
     "carousel", "pyramid", "fountain", "obelisk", "beacon",
 )  # fmt: skip
-ABLATION_STEPS = 600
+ABLATION_STEPS = 400
 COURSE = Course(compact_steps=8000, crop_px=224, batch=8, scales=(0.8, 1, 1, 1.2), turn_deg=3)
 CASCADE = (0.5, 0.6, 0.7)
 

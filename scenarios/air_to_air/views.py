@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from envs.backend import Actor, Backend
 from envs.formation_settings import FormationSettings
-from envs.manoeuvres import PARKED
+from envs.motion import PARKED
 from envs.rotations import from_angles
 from envs.sim.embedded import EmbeddedBackend
 from envs.worlds.airspace import build_airspace

@@ -129,10 +129,7 @@ def export(
     out
         A new .glb file. By default WORLD-SEED.glb.
     """
-    import numpy as np
-
     from envs.gltf import write_gltf
-    from envs.route import SPACING_M
     from scenarios.harness.terminal import working
 
     out = out or Path(f"{world}-{seed}.glb")
@@ -140,14 +137,8 @@ def export(
         raise ValueError(f"--out must name a new .glb file, and {out} does not")
     with working("Exporting"):
         built = _build(world, seed, suite, assignments)
-        route = built.route
         built.write_scene(out.with_suffix(".toml"))
-        along = np.arange(len(route.points)) * SPACING_M - route.start_m
-        road = np.stack(
-            [route.beside(along, share * route.width) for share in np.linspace(-0.5, 0.5, 5)],
-            axis=1,
-        )
-        write_gltf(built.world, road, out)
+        write_gltf(built.world, built.road, out)
     print(f"World: {out}\nScene file: {out.with_suffix('.toml')}")
 
 

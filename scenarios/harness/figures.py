@@ -56,7 +56,9 @@ def panels(count: int, columns: int, height_in: float, **shared: Any) -> tuple[F
 
 def legend_above(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     handles, labels = zip(*entries, strict=True)
-    figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 6))
+    figure.legend(
+        handles, labels, loc="outside upper center", ncols=len(labels) if len(labels) < 8 else 6
+    )
 
 
 def image_grid(images: Sequence[tuple[str, np.ndarray]], columns: int) -> Figure:

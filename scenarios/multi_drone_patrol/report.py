@@ -212,7 +212,8 @@ def build_report(run: Run) -> Report:
     length_m = scores.in_worlds("site.json")[0]["length_m"]
     tracks = Plot(
         "tracks",
-        "The team's tracks, in the worlds where it found least.",
+        "Tracks in the worlds where the team found least. A target is drawn where it was last near"
+        " a view.",
         _tracks(scores, sorted(worst_first[:WORLDS_DRAWN])),
     )
     return assemble(

@@ -23,13 +23,13 @@ def _tinted(texels: np.ndarray, factor: float, towards: np.ndarray, share: float
 
 
 def _weathered(ground: Ground, amounts: list[float]) -> Ground:
-    """The last layer is the road."""
-    texels = ground.layers.texels.copy()
-    opacity = ground.opacity.copy()
-    texels[-1] = _tinted(
-        texels[-1], 1 - 0.4 * amounts[ROAD_WETNESS], np.array(225), 0.9 * amounts[ROAD_SNOW]
-    )
-    opacity[-1] *= 1 - 0.9 * amounts[ROAD_LEAF]
+    """The road is the last layer, and any other of its class."""
+    texels, opacity = ground.layers.texels.copy(), ground.opacity.copy()
+    for layer in np.flatnonzero(ground.label == ground.label[-1]):
+        texels[layer] = _tinted(
+            texels[layer], 1 - 0.4 * amounts[ROAD_WETNESS], np.array(225), 0.9 * amounts[ROAD_SNOW]
+        )
+        opacity[layer] *= 1 - 0.9 * amounts[ROAD_LEAF]
     return ground._replace(layers=ground.layers._replace(texels=texels), opacity=opacity)
 
 
