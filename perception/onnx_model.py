@@ -27,6 +27,8 @@ def _stated(metadata: dict[str, str]) -> dict[str, Any]:
     }
     if (task := stated.pop("task", "detect")) in ("obb", "pose"):
         raise ValueError(f"its task is {task}, and Skyloop scores upright boxes")
+    if stated.get("channels") == "3":  # its count, and not their order
+        del stated["channels"]
     if names := stated.pop("names", None):
         stated.setdefault("classes", list(names.values() if isinstance(names, dict) else names))
     if isinstance(size := stated.pop("imgsz", None), list):

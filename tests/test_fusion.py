@@ -281,3 +281,45 @@ def test_a_user_fuses_their_own_detections(skyloop):
         "no photo's name"
         in skyloop("fuse", "a.png", "b.png", "--detections", "d.json", "--out", "x")[2]
     )
+
+
+def test_association_on_the_boxes_of_two_real_drones(real_data):
+    """They come with no images, so even ids give each homography, and odd ids are scored."""
+    counts = np.zeros(5)
+    for path in real_data("mdmt").glob("*-1.txt"):
+        tables = [
+            np.loadtxt(each, delimiter=",")
+            for each in (path, path.with_name(path.name.replace("-1", "-2")))
+        ]
+        for frame in np.unique(tables[0][:, 0]):
+            rows = [each[each[:, 0] == frame] for each in tables]
+            centres = [
+                {row[1]: row[2:4] + row[4:6] / 2 for row in each if row[1] % 2 == 0}
+                for each in rows
+            ]
+            if len(shared := sorted(centres[0].keys() & centres[1].keys())) < 8:
+                continue
+            homography = cv2.findHomography(
+                *(np.array([each[key] for key in shared]) for each in centres), cv2.RANSAC, 10
+            )[0]
+            views = [
+                Detections(
+                    np.hstack([each[:, 2:4], each[:, 2:4] + each[:, 4:6]]), np.ones((len(each), 1))
+                )
+                for each in rows
+            ]
+            layout = Layout([(1920, 1080)] * 2, np.ones(2, int), np.stack([homography, np.eye(3)]))
+            groups, ids = (
+                association.greedy(association.find_candidates(views, layout)),
+                np.concatenate([each[:, 1] for each in rows]).astype(int),
+            )
+            shares = np.column_stack([np.isin(ids, each[:, 1]) for each in rows])
+            counts += association.count_associations(
+                groups, ids, ids % 2, association.views_of(views), shares
+            )
+    accuracy, precision, recall = counts[[0, 2, 2]] / counts[[1, 3, 4]]
+    print(
+        f"{counts[1]:.0f} decisions: {accuracy:.1%} right, precision {precision:.1%}, recall"
+        f" {recall:.1%}"
+    )
+    assert counts[1] > 1000 and accuracy > 0.8

@@ -117,6 +117,7 @@ def test_an_ultralytics_export_is_letterboxed_and_its_classes_are_mapped(tmp_pat
         names=names,
         imgsz="[640, 640]",
         task="detect",
+        channels="3",
     )
     found = Detector(open_onnx(path, Notes(class_map={"car": "suv"})), CLASSES)(
         np.zeros((160, 320, 3), np.uint8)

@@ -74,6 +74,8 @@ def table_annotations(path: Path) -> dict[str, Annotation]:
                 if any(cells[len(table[0]) :]):
                     raise ValueError("it has more values than there are columns")
                 named = {key: cells[at].strip() for key, at in columns.items()}
+                if not named["class"]:
+                    raise ValueError("its class is empty")
                 rows[named["file"]].append(
                     (
                         named,

@@ -167,7 +167,7 @@ def suppressed(candidates: Detections, limit: float = SUPPRESSION_IOU) -> Detect
     """Whatever its class, a box gives way to a surer one on top of it, which keeps all its
     scores."""
     confidence = candidates.confidence
-    order = np.flatnonzero(confidence >= LEAST_CONFIDENCE)
+    order = np.flatnonzero((confidence >= LEAST_CONFIDENCE) & (areas(candidates.xyxy) > 0))
     order = order[np.argsort(-confidence[order], kind="stable")[:MOST_CANDIDATES]]
     return candidates[order[_survivors(candidates.xyxy[order].astype(float), limit, MOST_BOXES)]]
 
