@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from envs.backend import Camera
 from envs.rotations import from_angles
@@ -17,6 +19,7 @@ from envs.worlds.terrain import place_terrain
 
 BOARD = (9, 6)  # inner corners
 SQUARE_TEXELS = 20
+FINE_UP_TO_PX = 1024
 
 
 def plain_world(
@@ -61,14 +64,18 @@ def chessboard_views(camera: Camera, count: int) -> Iterator[np.ndarray]:
     builder.place(Model("board", 2, [(mesh, 1e6)]), upright(centre := np.array([[0, 0, -0.1]])))
     world = plain_world(builder, plain_light(np.array([0, 0, -1.0]), 0.0), Weather(), 1)
     halves = np.arctan(camera.matrix[:2, 2] / camera.matrix.diagonal()[:2])
+    # A real pixel gathers light over its area, and a corner's exact place shows only in that.
+    factor = 2 if max(camera.width, camera.height) <= FINE_UP_TO_PX else 1
+    fine = replace(camera, width=factor * camera.width, height=factor * camera.height)
     for _ in range(count):
         facing = from_angles(0, np.radians(rng.uniform(-80, -48)), rng.uniform(0, 7))
-        position = centre[0] - facing[:, 0] * rng.uniform(0.6, 0.85) / np.tan(halves.min())
-        yaw, pitch = rng.uniform(-1, 1, 2) * (halves - 0.55 * halves.min())
-        yield photograph(
+        position = centre[0] - facing[:, 0] * rng.uniform(0.5, 0.72) / np.tan(halves.min())
+        yaw, pitch = rng.uniform(-1, 1, 2) * (halves - 0.68 * halves.min())
+        frame = photograph(
             world,
-            camera,
+            fine,
             position,
             facing @ from_angles(0, pitch, yaw),
             seed=int(rng.integers(2**31)),
-        ).image
+        )
+        yield cv2.resize(frame.image, (camera.width, camera.height), interpolation=cv2.INTER_AREA)

@@ -13,7 +13,7 @@ SURE = 0.5
 EDGE_PX = 2.0  # an edge this near the frame's may be only where the frame ends
 ATTITUDE_RAD, HEIGHT_M = np.radians(0.2), 0.1
 # Chosen on training seeds: how far off a box's middle is, in pixels and as a share of its size.
-BOX_PX, BOX_SHARE = 0.55, 0.014
+BOX_PX, BOX_SHARE = 0.7, 0.012
 
 # What each kind of landmark looks like from the side, roughly: its sides (0 is round), and its
 # outer corners, as shares of its height and of its half width.

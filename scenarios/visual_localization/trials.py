@@ -35,7 +35,7 @@ from scenarios.visual_localization.training_views import viewpoint
 ANGLES, MORE_ANGLES, MORE_HEIGHTS = (45, 60, 90), (30, 75), (20, 40, 60)
 CURVE_VIEWS = 4  # at each other angle and height, and off the axis
 HOVER_S, HOVER_HZ = 2.0, 10
-CHESSBOARDS = 30
+CHESSBOARDS = 60
 OFF_AXIS = 0.3  # of the height, at most
 COLUMNS = (
     "method",
