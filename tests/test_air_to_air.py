@@ -12,10 +12,7 @@ from agents.formation import BestFollower, PaperFollower
 from envs.formation_settings import NoseCamera
 from perception.aircraft.designs import DESIGNS
 from perception.aircraft.sift import POOLINGS, SiftDetector
-from perception.datasets import Source, in_split
 from perception.detection.boxes import Detections
-from perception.detection.data import read_box_set
-from perception.images import encode_image
 from perception.networks import gabor
 from perception.networks.detectors import Yolo
 from perception.training import sift
@@ -23,6 +20,7 @@ from scenarios.air_to_air.scenario import SCENARIO
 from scenarios.air_to_air.scores import identity_switches
 from scenarios.harness.detection import lens_of
 from scenarios.harness.training import job_for
+from tests.test_detection import squares
 
 
 def test_the_filters_have_the_published_values():
@@ -111,21 +109,6 @@ def test_a_switch_is_a_change_from_the_tanker_to_something_else():
     )
 
 
-def squares(folder, count):
-    """Striped squares, in videos of four frames."""
-    rng, rows = np.random.default_rng(0), ["file,video,class,x,y,w,h"]
-    folder.mkdir()
-    for number in range(count):
-        image, (x, y) = rng.integers(90, 130, (128, 128, 3), np.uint8), rng.integers(10, 80, 2)
-        image[y : y + 30, x : x + 30] = (
-            255 * ((np.indices((30, 30))[number % 2] // 5) % 2)[..., None]
-        )
-        (folder / f"{number}.jpg").write_bytes(encode_image(image))
-        rows.append(f"{number}.jpg,v{number // 4},{('rows', 'columns')[number % 2]},{x},{y},30,30")
-    (folder / "boxes.csv").write_text("\n".join(rows))
-    return read_box_set(Source(folder), SCENARIO.classes, or_its_own=True)
-
-
 @pytest.mark.parametrize("pooling", POOLINGS)
 def test_a_sift_baseline_tells_two_textures_from_the_background(tmp_path, pooling):
     data = squares(tmp_path / "set", 40)
@@ -137,23 +120,6 @@ def test_a_sift_baseline_tells_two_textures_from_the_background(tmp_path, poolin
             lambda _, box=truth.xyxy: Detections.joined([Detections(box, stray.scores), stray]),
         )(image)
         assert found.labels[0] == truth.labels[0] and found.confidence[0] > found.confidence[1]
-
-
-def test_a_user_trains_on_classes_of_their_own_split_by_video(skyloop):
-    data = squares(Path("set"), 40)
-    assert data.classes == ["columns", "rows"]
-    assert not set(data.groups[in_split(data.groups, "train")]) & set(
-        data.groups[in_split(data.groups, "validation")]
-    )
-    assert (
-        skyloop("train", "air_to_air", "--data=set", "--init=gdcn", "--steps=2", "--out=m.onnx")[0]
-        == 0
-    )
-    scores = json.loads(
-        skyloop("evaluate", "air_to_air", "--data=set", "--model=m.onnx", "--json")[1]
-    )
-    assert (scores["images"], list(scores["ap50"])) == (8, ["columns", "rows"])
-    assert "needs: tanker, receiver" in skyloop("run", "air_to_air", "--model=m.onnx")[2]
 
 
 def test_a_quick_run_reports_the_papers_table(skyloop):

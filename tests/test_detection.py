@@ -11,7 +11,7 @@ import torch
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from perception.datasets import Source
+from perception.datasets import Source, in_split
 from perception.detection.boxes import Detections, Labels, as_detections, suppressed
 from perception.detection.data import read_box_set
 from perception.detection.scores import IOUS, Ranking
@@ -283,3 +283,42 @@ def test_a_user_writes_a_set_fine_tunes_on_it_and_scores_it(skyloop):
     for index, image in enumerate(as_coco.images):
         coco, yolo = as_coco.read(index)[1], as_yolo.read(as_yolo.images.index(image))[1]
         np.testing.assert_allclose(yolo.xyxy, coco.xyxy[~coco.is_ignored], atol=0.01)
+
+
+def squares(folder, count):
+    """Striped squares, in videos of four frames."""
+    rng, rows = np.random.default_rng(0), ["file,video,class,x,y,w,h"]
+    folder.mkdir()
+    for number in range(count):
+        image, (x, y) = rng.integers(90, 130, (128, 128, 3), np.uint8), rng.integers(10, 80, 2)
+        image[y : y + 30, x : x + 30] = (
+            255 * ((np.indices((30, 30))[number % 2] // 5) % 2)[..., None]
+        )
+        (folder / f"{number}.jpg").write_bytes(encode_image(image))
+        rows.append(f"{number}.jpg,v{number // 4},{('rows', 'columns')[number % 2]},{x},{y},30,30")
+    (folder / "boxes.csv").write_text("\n".join(rows))
+    return read_box_set(Source(folder), patrol.CLASSES, or_its_own=True)
+
+
+def test_a_user_trains_on_classes_of_their_own_split_by_video(skyloop):
+    data = squares(Path("set"), 40)
+    assert data.classes == ["columns", "rows"]
+    assert not set(data.groups[in_split(data.groups, "train")]) & set(
+        data.groups[in_split(data.groups, "validation")]
+    )
+    assert (
+        skyloop(
+            "train",
+            "multi_drone_patrol",
+            "--data=set",
+            "--init=improved",
+            "--steps=2",
+            "--out=m.onnx",
+        )[0]
+        == 0
+    )
+    scores = json.loads(
+        skyloop("evaluate", "multi_drone_patrol", "--data=set", "--model=m.onnx", "--json")[1]
+    )
+    assert (scores["images"], list(scores["ap50"])) == (8, ["columns", "rows"])
+    assert "needs: car, van" in skyloop("run", "multi_drone_patrol", "--model=m.onnx")[2]

@@ -11,7 +11,9 @@ THIRDS = (1.0, 2 ** (1 / 3), 2 ** (2 / 3))
 
 class Design(Struct, frozen=True):
     head: Literal["retina", "ssd", "yolo", "rcnn"]
-    backbone: Literal["resnet", "vgg16", "darknet", "resnet101", "inception"] = "resnet"
+    backbone: Literal["resnet", "vgg16", "darknet", "gabor_darknet", "resnet101", "inception"] = (
+        "resnet"
+    )
     anchor_px: float = 32.0  # at the finest level; it doubles at each of the next
     ratios: tuple[float, ...] = (0.5, 1.0, 2.0)  # of height to width
     scales: tuple[float, ...] = THIRDS
@@ -22,7 +24,8 @@ class Design(Struct, frozen=True):
     has_inception: bool = True  # these two are switches of the inception backbone
     has_crelu: bool = True
     has_gabor: bool = False  # in the backbone
-    darknet_width: int = 1  # times the profile's own
+    darknet_width: int = 16  # of the compact gabor_darknet's first layer
+    class_iou: float | None = None  # if given, YOLO's priors that fit this well learn the class too
 
 
 class Course(Struct, frozen=True):

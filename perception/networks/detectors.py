@@ -246,6 +246,13 @@ class Yolo(Dense):
         classes = functional.binary_cross_entropy_with_logits(
             own[:, 5:-1], functional.one_hot(labels, self.outputs - 5).float(), reduction="sum"
         )
+        if least := self.design.class_iou:
+            near, _, kinds = geometry.positives(
+                geometry.match(geometry.to_edges(anchors), targets, least, least), targets
+            )
+            classes = classes + 3 * len(labels) / max(len(kinds), 1) * functional.cross_entropy(
+                raw[near][:, 5:-1], kinds, reduction="sum"
+            )
         terms = torch.stack([2 * (found - wanted).square().sum(), objectness, classes]) / max(
             len(labels), 1
         )
