@@ -6,13 +6,7 @@
 from importlib import import_module
 from typing import Any
 
-SCENARIOS = (
-    "forest_trail",
-    "field_road",
-    "multi_drone_patrol",
-    "visual_localization",
-    "air_to_air",
-)
+SCENARIOS = ("forest_trail", "field_road", "multi_drone_patrol", "visual_localization")
 
 
 def __getattr__(name: str) -> Any:

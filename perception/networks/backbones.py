@@ -110,27 +110,10 @@ def darknet(_design: Design, profile: Profile, _is_pretrained: bool) -> Backbone
     return Backbone([first, *stages[3:]], [8 * width, 16 * width, 32 * width])
 
 
-def gabor_darknet(design: Design, profile: Profile, is_pretrained: bool) -> Backbone:
-    """Darknet-53 as published. A quarter of a Gabor layer's filters are learned, so the compact one
-    is wider and shallower than `darknet`'s, and has no bottlenecks."""
-    if profile == "paper":
-        return darknet(design, profile, is_pretrained)
-    width, stages = design.darknet_width, list[nn.Module]()
-    for index, count in enumerate((1, 2, 2, 0)):
-        wide = width * 2 ** (index + 1)
-        blocks = (
-            Residual(convolution(wide, wide, 1), convolution(wide, wide)) for _ in range(count)
-        )
-        stages.append(nn.Sequential(convolution(wide // 2, wide, 3, 2), *blocks))
-    first = nn.Sequential(convolution(3, width, 3, 2), *stages[:2])
-    return Backbone([first, *stages[2:]], [4 * width, 8 * width, 16 * width])
-
-
 BACKBONES: dict[str, Callable[[Design, Profile, bool], Backbone]] = {
     "resnet": resnet,
     "vgg16": vgg16,
     "darknet": darknet,
-    "gabor_darknet": gabor_darknet,
     "resnet101": resnet101,
     "inception": inception,
 }

@@ -53,7 +53,6 @@ class Dense(nn.Module):
     def __init__(self, design: Design, profile: Profile, outputs: int, is_pretrained: bool) -> None:
         super().__init__()
         self.design, self.outputs = design, outputs
-        self.terms: dict[str, float] = {}  # running means of the loss's parts, for the log
         self.width = 256 if profile == "paper" else 48
         self.backbone: Backbone = BACKBONES[design.backbone](design, profile, is_pretrained)
         self.neck = (
@@ -246,18 +245,4 @@ class Yolo(Dense):
         classes = functional.binary_cross_entropy_with_logits(
             own[:, 5:-1], functional.one_hot(labels, self.outputs - 5).float(), reduction="sum"
         )
-        if least := self.design.class_iou:
-            near, _, kinds = geometry.positives(
-                geometry.match(geometry.to_edges(anchors), targets, least, least), targets
-            )
-            classes = classes + 3 * len(labels) / max(len(kinds), 1) * functional.cross_entropy(
-                raw[near][:, 5:-1], kinds, reduction="sum"
-            )
-        terms = torch.stack([2 * (found - wanted).square().sum(), objectness, classes]) / max(
-            len(labels), 1
-        )
-        for name, value in zip(
-            ("box_loss", "objectness_loss", "class_loss"), terms.tolist(), strict=True
-        ):
-            self.terms[name] = 0.97 * self.terms.get(name, value) + 0.03 * value
-        return terms.sum()
+        return (2 * (found - wanted).square().sum() + objectness + classes) / max(len(labels), 1)

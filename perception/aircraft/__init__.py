@@ -1,1 +1,0 @@
-"""Telling two kinds of aircraft apart, and keeping track of one."""

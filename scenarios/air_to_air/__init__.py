@@ -1,1 +1,0 @@
-"""The Gabor detector keeps formation."""
