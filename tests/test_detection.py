@@ -198,7 +198,8 @@ def test_a_compact_detector_learns_two_boxes(name):
         batch(128),
     )
     optimiser = Muon(network.parameters(), 5e-3)
-    for _ in range(45):
+    for step in range(45):
+        optimiser.param_groups[0]["lr"] = 5e-3 * max(1 - step / 30, 0.01)
         optimiser.zero_grad()
         network.loss(network(images), targets).backward()
         optimiser.step()

@@ -38,7 +38,8 @@ def find_corners(image: np.ndarray, board: tuple[int, int]) -> np.ndarray | None
         np.float32
     )
     square_px = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
-    reach = max(int(square_px * 0.4), 2)  # short of the next corner
+    # The window of OpenCV's own sample, in proportion, and short of the next corner.
+    reach = max(round(min(11 * size.max() / 640, square_px / 2)), 2)
     criteria = cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 0.001
     return cv2.cornerSubPix(grey, grid.reshape(-1, 1, 2), (reach, reach), (-1, -1), criteria)
 
