@@ -10,8 +10,8 @@ from scenarios.field_road.scores import RoadScores
 from scenarios.field_road.views import RANGES_M
 from scenarios.harness.assembly import PUBLISHED
 from scenarios.harness.records import System
-from scenarios.harness.statistics import claim_verdict, pooled
-from scenarios.harness.tables import Cell, Table, in_words
+from scenarios.harness.statistics import claim_verdict, in_points, pooled
+from scenarios.harness.tables import Cell, Table
 
 NETWORKS = {
     "fcn8s": "FCN-8s",
@@ -142,7 +142,8 @@ def table6(scores: RoadScores) -> Table | str:
                 ]
             )
         note += (
-            f"Without shadows, {system.name}'s MIoU changes by {in_words(_lead(clear, shadowed))}. "
+            f"Without shadows, {system.name}'s MIoU changes by"
+            f" {in_points(_lead(clear, shadowed))}. "
         )
     note += f"The same poses in the sunny worlds, with cast shadows on and off. {PUBLISHED}"
     header = ["Network", "Cast shadows", *MEANS.values(), "Paper, MIoU"]

@@ -79,16 +79,20 @@ def weighted(
     return Metric(value, min(low, value), max(high, value), count, unit, better)
 
 
+def in_points(gap: Any) -> str:
+    """A difference between two rates."""
+    value, low, high = (
+        f"{round(100 * (each or 0), 1) + 0.0:+.1f}" for each in (gap.value, gap.low, gap.high)
+    )
+    return f"{value} points" + f" ({low} to {high})" * (gap.low is not None)
+
+
 def claim_verdict(claim: str, lead: Any, what: str) -> str:
     """A sentence on whether a paired lead bears a paper's claim out."""
     if lead is None or lead.low is None:
         return ""
     verdict = "holds" if lead.low > 0 else "fails" if lead.high < 0 else "is not borne out"
-    points = (f"{100 * each:+.1f}" for each in (lead.value, lead.low, lead.high))
-    return (
-        f"The paper's claim that {claim} {verdict} here: {what} is "
-        + "{} points ({} to {}). ".format(*points)
-    )
+    return f"The paper's claim that {claim} {verdict} here: {what} is {in_points(lead)}. "
 
 
 def success_rate(succeeded: ArrayLike) -> Metric:

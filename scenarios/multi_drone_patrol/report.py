@@ -22,7 +22,8 @@ from scenarios.harness.figures import (
 )
 from scenarios.harness.records import Run
 from scenarios.harness.report import Item, Report, Section, Snapshot
-from scenarios.harness.tables import in_words, shown
+from scenarios.harness.statistics import in_points
+from scenarios.harness.tables import shown
 from scenarios.multi_drone_patrol import formations, tables
 from scenarios.multi_drone_patrol.scores import FOUND_WITHIN_M, HEADLINE, PatrolScores
 
@@ -193,7 +194,7 @@ def _verdict(scores: PatrolScores) -> str:
     if "fusion_gain" in metrics and scores.tested.kind == "model":
         verdict += (
             f" Fusion took its mAP50 from {shown(metrics['map50_single'])[0]} to"
-            f" {shown(metrics['map50_fused'])[0]}, a gain of {in_words(metrics['fusion_gain'])}."
+            f" {shown(metrics['map50_fused'])[0]}, by {in_points(metrics['fusion_gain'])}."
         )
     return verdict
 

@@ -6,8 +6,8 @@ from perception import fusion
 from perception.patrol.designs import ABLATION_STEPS, CLASSES, COURSE
 from scenarios.harness.assembly import PUBLISHED
 from scenarios.harness.detection import marked_if_gaining
-from scenarios.harness.statistics import claim_verdict, weighted
-from scenarios.harness.tables import Cell, Table, shown
+from scenarios.harness.statistics import claim_verdict, in_points, weighted
+from scenarios.harness.tables import Cell, Table
 from scenarios.multi_drone_patrol.scores import ASSOCIATION, PatrolScores
 from scenarios.multi_drone_patrol.survey import WRONG_PX
 
@@ -182,9 +182,7 @@ def table7(scores: PatrolScores) -> Table:
             "its lead",
         )
     if lead := boxes.lead("team", "/best", "/wbf"):
-        note += "Ours leads weighted boxes fusion by {} ({}). ".format(*shown(lead)).replace(
-            " ()", ""
-        )
+        note += f"Against weighted boxes fusion, ours scores {in_points(lead)}. "
     note += (
         "Every row takes the same boxes. Times cover registration, association and fusion for one"
         f" instant. {PUBLISHED}"
