@@ -58,7 +58,8 @@ def _mask_section(scores: RoadScores) -> list[Section]:
     if not (systems := tables.segmenters(scores)):
         return []
     files = {"Image": "image.jpg", "Truth": "truth.png"} | {
-        tables.label(scores, each): f"mask-{each.key}.png" for each in systems
+        tables.label(scores, each).replace("Front-end + ", "+ "): f"mask-{each.key}.png"
+        for each in systems
     }
     items: list[Any] = [
         tables.table4(scores),
