@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from scenarios.cli import main
+
+os.environ["OMP_NUM_THREADS"] = "1"  # for torch: tests run side by side
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 

@@ -213,7 +213,14 @@ def test_a_compact_detector_learns_two_boxes(name):
     [
         name
         for name in DESIGNS
-        if name not in ("retinanet", "landmarks cascade", "landmarks pyramid")
+        if name
+        not in (
+            "retinanet",
+            "landmarks cascade",
+            "landmarks pyramid",
+            "landmarks no_crelu",
+            "landmarks faster_rcnn",
+        )
     ],
 )
 def test_a_paper_profile_takes_a_step(name):

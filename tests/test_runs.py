@@ -24,6 +24,7 @@ def read(folder):
 
 def records(folder):
     files = [path for room in ("episodes", "worlds") for path in (folder / room).rglob("*.*")]
+    files = [path for path in files if path.name != "timing.json"]  # by the wall clock
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
