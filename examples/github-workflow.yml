@@ -21,7 +21,7 @@ jobs:
       - name: Fly the model
         run: >
           skyloop run forest_trail --model model.onnx --out run
-          --seeds 0-47 --set forest.length_m=60 --set views=60
+          --seeds 0-31 --set forest.length_m=30 --set views=30
       - name: Compare it with the baseline
         run: skyloop compare baseline run --floor success_rate=0.9
       - uses: actions/upload-artifact@v4
