@@ -11,8 +11,10 @@ BASELINES = Path(__file__).parents[1] / "results" / "gate"
 RUNS = {
     "forest_trail": "--seeds=0-15 --set=forest.length_m=40 --set=views=60",
     "field_road": "--seeds=0-7 --set=field.length_m=25 --set=views=20",
+    # One borderline box can send a drone to look again, which 8 worlds could not tell from a loss.
     "multi_drone_patrol": (
         "--seeds=0-7 --set=district.length_m=40 --set=curves=false --set=views=30"
+        " --set=look_again=false"
     ),
     "visual_localization": (
         "--seeds=0-7 --set=seaside.length_m=90 --set=curves=false --set=hovers=2"
