@@ -10,7 +10,6 @@ from PIL import Image
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from envs.motion import PARKED
 from envs.sim.render.atlas import texture_levels
 from envs.sim.render.export import parts
 from envs.sim.render.renderer import Renderer
@@ -24,6 +23,7 @@ FROM_NED = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 GROUND_TEXELS_PER_M, MAX_TEXTURE = 16.0, 8192
 OVERHEAD_M = 20_000.0
 LIFT_M = 0.03  # of a road's own mesh above the terrain
+PARKED = np.column_stack([np.eye(3), [0, 0, 500]])  # far under the ground
 
 
 def _material(image: np.ndarray, is_cut_out: bool = False) -> PBRMaterial:

@@ -7,8 +7,6 @@ import numpy as np
 from envs.backend import Actor
 from envs.sim.world import upright
 
-PARKED = np.column_stack([np.eye(3), [0, 0, 500]])  # far under the ground
-
 
 class Courses:
     def __init__(self, actors: Sequence[Actor]) -> None:

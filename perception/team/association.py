@@ -153,8 +153,7 @@ def count_associations(
     """Right decisions, decisions, right pairs, pairs made and true pairs.
 
     A decision is a sure box of a real target, with another view that `shares[box, view]` says holds
-    that
-    target. It is right if its partner there is the same target, or if there is neither. An
+    that target. It is right if its partner there is the same target, or if there is neither. An
     identity below 0 is a false alarm.
     """
     counts, boxes = np.zeros(5, int), np.flatnonzero((identities >= 0) & (confidence >= SURE))

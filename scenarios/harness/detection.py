@@ -61,7 +61,7 @@ def detect(
     found, by_file, nothing = {}, dict[tuple[str, str], Detections](), Detections.none(classes)
     for system in systems:
         if system.kind == "model":
-            if (file := (system.sha256, system.source * system.is_users)) not in by_file:
+            if (file := system.model_id) not in by_file:
                 by_file[file] = examiner.ask(system.key, image) or nothing
             found[system.key] = by_file[file]
         elif system.source == "oracle" and truth:

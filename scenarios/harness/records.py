@@ -32,6 +32,11 @@ class System(Struct, frozen=True):
     def is_users(self) -> bool:
         return "." in self.source
 
+    @property
+    def model_id(self) -> tuple[str, str]:
+        """Equal for systems that give the same answers. A user's file may hold several objects."""
+        return self.sha256, self.source * self.is_users
+
 
 class Config(Struct, frozen=True):
     """Everything that decides a run's results. Two runs with equal configs are the same run."""

@@ -185,7 +185,7 @@ class Survey:
         self, sheet: str, step: int, seen: Seen, is_scored: bool
     ) -> dict[str, list[Detections]]:
         """Each series' boxes, for the views that were heard."""
-        is_main, tracked = sheet == "team", dict[str, Fused]()
+        is_main, tracked = sheet == "team", dict[tuple[str, str], Fused]()
         series: dict[str, list[Detections]] = {}
         flown = [
             each
@@ -193,7 +193,7 @@ class Survey:
             if is_main and each.role == "main" and each.kind == "model"
         ]
         for system in [*filter(None, [self.first]), *filter(self.settings.tracks, flown)]:
-            if (file := system.sha256 + system.source * system.is_users) not in tracked:
+            if (file := system.model_id) not in tracked:
                 with self._timed("fusion/best" * (is_main and is_scored and not tracked)):
                     tracked[file] = self._track((sheet, file), step, seen, system.key)
         if not (is_scored and self.first):
@@ -212,7 +212,7 @@ class Survey:
         for system in flown:
             tracks = self.settings.tracks(system)
             fused = (
-                tracked[system.sha256 + system.source * system.is_users]
+                tracked[system.model_id]
                 if tracks
                 else paper_fusion([found[system.key] for _, found in seen], layout)
             )
