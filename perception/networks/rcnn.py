@@ -18,11 +18,15 @@ OFFSET_SCALE = 0.1  # a head's offsets are small, so it predicts multiples of th
 
 
 def _overlaps(edges: Tensor) -> Tensor:
-    """(images, n, n)."""
-    low = torch.maximum(edges[:, :, None, :2], edges[:, None, :, :2])
-    sides = (torch.minimum(edges[:, :, None, 2:], edges[:, None, :, 2:]) - low).clamp(min=0)
-    shared, sizes = sides[..., 0] * sides[..., 1], edges[..., 2:] - edges[..., :2]
-    own = sizes[..., 0] * sizes[..., 1]
+    """(images, n, n). An axis at a time, since ONNX Runtime is slow over a short last dimension."""
+
+    def shared_along(low: Tensor, high: Tensor) -> Tensor:
+        end = torch.minimum(high[:, :, None], high[:, None])
+        return (end - torch.maximum(low[:, :, None], low[:, None])).clamp(min=0)
+
+    left, top, right, bottom = edges.unbind(-1)
+    shared = shared_along(left, right) * shared_along(top, bottom)
+    own = (right - left) * (bottom - top)
     return shared / (own[:, :, None] + own[:, None] - shared + 1e-6)
 
 

@@ -43,6 +43,12 @@ def export_onnx(
             optimize=False,  # keeps the weights as they are, for `load_exported`
         )
     assert program is not None
+    for node in program.model.graph:
+        # A convolution with no bias is given zeros that are made on each run. They keep ONNX
+        # Runtime from folding batch normalisation, and from its blocked kernels, which costs a
+        # third of the time.
+        if node.op_type == "Conv" and any(each and each.producer() for each in node.inputs[2:]):
+            node.replace_input_with(2, None)
     remove_unused_nodes(program.model)
     model = program.model_proto
     # The exporter notes stack traces, which would carry this machine's paths to other people.
