@@ -227,17 +227,33 @@ def store(_typing: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
+def _gathered(context: Any, builder: Any, array: Any, args: Any, element: ir.Type) -> Any:
+    result = ir.VectorType(element, WIDTH)(ir.Undefined)
+    for lane in map(_INDEX, range(WIDTH)):
+        index = builder.zext(builder.extract_element(args[1], lane), ir.IntType(64))
+        address = _address(context, builder, array, args[0], index, element)
+        result = builder.insert_element(result, builder.load(address, align=1), lane)
+    return result
+
+
 @intrinsic
 def gather(_typing: Any, array: Any, at: Any) -> Any:
     """The 32 bits at each of eight flat indices: two neighbours, in a 16-bit array."""
     lanes = _lanes_of(array.dtype)
+    return lanes(array, INTS), lambda context, builder, _, args: _gathered(
+        context, builder, array, args, lanes.vector.element
+    )
 
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        result = lanes.vector(ir.Undefined)
-        for lane in map(_INDEX, range(WIDTH)):
-            index = builder.zext(builder.extract_element(args[1], lane), ir.IntType(64))
-            address = _address(context, builder, array, args[0], index, lanes.vector.element)
-            result = builder.insert_element(result, builder.load(address, align=1), lane)
-        return result
 
-    return lanes(array, INTS), emit
+@intrinsic
+def gather_pairs(_typing: Any, array: Any, at: Any) -> Any:
+    """The int32 at each of eight flat indices, and the one after, in half the loads."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = _gathered(context, builder, array, args, ir.IntType(64))
+        both = builder.bitcast(pairs, ir.VectorType(_INDEX, 2 * WIDTH))
+        orders = (INTS.vector(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
+        halves = [builder.shuffle_vector(both, both, order) for order in orders]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(INTS, 2)(array, INTS), emit

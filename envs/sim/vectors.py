@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from envs.sim.jit import inlined
-from envs.sim.lanes import Lanes, float_bits, maximum, minimum, to_float
+from envs.sim.lanes import Lanes, float_bits, maximum, minimum, to_float, where
 
 Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
 
@@ -49,6 +49,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 @inlined
 def mix(a: Vector, b: Vector, share: Lanes) -> Vector:
     return add(a, scale(subtract(b, a), share))
+
+
+@inlined
+def choose(mask: Lanes, yes: Vector, no: Vector) -> Vector:
+    return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])
 
 
 @inlined

@@ -44,7 +44,7 @@ from envs.sim.render.canvas import (
     Canvas,
 )
 from envs.sim.render.faces import covered, pixel_range, set_up_faces, set_up_light
-from envs.sim.render.scene import Geometry
+from envs.sim.render.scene import GROUND, Geometry
 from envs.sim.render.view import NEAR_M, View
 from envs.sim.vectors import (
     clamp,
@@ -95,7 +95,8 @@ def cut_strips(view: View, canvas: Canvas, face: int, count: int) -> int:
 
 
 @inlined
-def fill_strip(atlas: Atlas, view: View, canvas: Canvas, index: int) -> None:
+def fill_strip(atlas: Atlas, view: View, canvas: Canvas, index: int, is_ground: bool) -> None:
+    """The ground has no texel: its colour is found when it is shaded."""
     strip, planes, wholes = canvas.strips[np.uint32(index)], canvas.planes, canvas.wholes
     face, left, first = strip["face"], strip["left"], strip["first"]
     start, level, owner = wholes[START, face], spread(wholes[LEVEL, face]), wholes[OWNER, face]
@@ -111,6 +112,11 @@ def fill_strip(atlas: Atlas, view: View, canvas: Canvas, index: int) -> None:
         nearness, before = near + near_slope * y, load(canvas.nearness, at)
         wins = (nearness > before) & (top <= y) & (bottom >= y)
         if mask_bits(wins) == 0:
+            continue
+        if is_ground:
+            wins = wins & (nearness < 1 / NEAR_M)
+            store(canvas.nearness, at, where(wins, nearness, before))
+            store(canvas.owner, at, where(wins, owner, load(canvas.owner, at)))
             continue
         depth = 1.0 / nearness
         across, down = to_int((u + u_slope * y) * depth), to_int((v + v_slope * y) * depth)
@@ -177,6 +183,7 @@ def rasterise(
         place(view, pose, draws[index]["size"], canvas.to_image)
         if is_hidden(models.box[geometry.instances.model[instance]], view, canvas, band):
             continue
+        is_ground = geometry.instances.look[instance, 3] == GROUND
         to_sun = sun[0], sun[1], sun[2]
         own = (
             dot(column(pose, 0), to_sun),
@@ -194,4 +201,4 @@ def rasterise(
                 count = cut_strips(view, canvas, lowest_bit(shown), count)
                 shown &= shown - 1
             for strip in range(count):
-                fill_strip(geometry.atlas, view, canvas, strip)
+                fill_strip(geometry.atlas, view, canvas, strip, is_ground)

@@ -11,6 +11,7 @@ from envs.sim.lanes import (
     absolute,
     floor,
     gather,
+    gather_pairs,
     load,
     mask_bits,
     maximum,
@@ -31,6 +32,7 @@ from envs.sim.vectors import (
     Vector,
     add,
     channels,
+    choose,
     clamp,
     column,
     dot,
@@ -43,6 +45,7 @@ from envs.sim.vectors import (
     turn,
 )
 
+ALL_LANES = 2**WIDTH - 1
 SHADOW_BIAS_M = 0.3  # keeps a surface from shading itself
 
 
@@ -93,12 +96,9 @@ def blend_bytes(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
 @inlined
 def bilinear(image: np.ndarray, down: Lanes, across: Lanes) -> Lanes:
     at, lower, further = locate(image, down, across)
-    below = at + image.shape[1]
-    return blend_bytes(
-        blend_bytes(gather(image, at), gather(image, at + 1), further),
-        blend_bytes(gather(image, below), gather(image, below + 1), further),
-        lower,
-    )
+    a, b = gather_pairs(image, at)
+    c, d = gather_pairs(image, at + image.shape[1])
+    return blend_bytes(blend_bytes(a, b, further), blend_bytes(c, d, further), lower)
 
 
 @inlined
@@ -214,30 +214,33 @@ def shade(
             is_sky = instance == SKY
             ray = turn(view.unproject, (ramp() + (left - (view.width - 1) / 2), y, spread(1.0)))
             ray_length = sqrt(dot(ray, ray))
-            reach = where(is_sky, 1.0, depth)
-            point = add(scale(ray, reach), (view.eye[0], view.eye[1], view.eye[2]))
-
-            look = gather(looks, maximum(instance - 1, 0))
-            label = where(is_sky, SKY, look >> 24)
-            openness = spread(1.0)
-            colour = multiply(channels(load(canvas.texel, source)), scale(channels(look), 1 / 128))
-            is_ground = label == GROUND
-            if mask_bits(is_ground):
-                # Between the sharp and the smeared direction of a pixel seen at a slant.
-                slant = sqrt(absolute(ray[2]) / ray_length + 0.08)
-                soil, soil_label, seen = ground_surface(
-                    ground, point, slant * (1.7 * focal_px) / reach
-                )
-                colour = mix(colour, soil, where(is_ground, 1.0, 0.0))
-                label, openness = where(is_ground, soil_label, label), where(is_ground, seen, 1.0)
-
-            albedo = scale(multiply(colour, colour), 1 / 255**2)
-            colour = multiply(albedo, illuminate(shadows, light, point, owner, openness))
-            colour = through_haze(light, colour, reach * ray_length)
-            sky = sky_colour(light, ray, ray_length) if mask_bits(is_sky) else colour
-            store(picture.radiance, at, where(is_sky, sky[0], colour[0]))
-            store(picture.radiance, at + plane, where(is_sky, sky[1], colour[1]))
-            store(picture.radiance, at + 2 * plane, where(is_sky, sky[2], colour[2]))
+            colour, label = (spread(0.0), spread(0.0), spread(0.0)), spread(SKY)
+            if mask_bits(is_sky) != ALL_LANES:
+                reach = where(is_sky, 1.0, depth)
+                point = add(scale(ray, reach), (view.eye[0], view.eye[1], view.eye[2]))
+                look = gather(looks, maximum(instance - 1, 0))
+                label, openness = where(is_sky, SKY, look >> 24), spread(1.0)
+                is_ground = label == GROUND
+                if mask_bits(is_ground) != ALL_LANES:
+                    tint = scale(channels(look), 1 / 128)
+                    colour = multiply(channels(load(canvas.texel, source)), tint)
+                if mask_bits(is_ground):
+                    # Between the sharp and the smeared direction of a pixel seen at a slant.
+                    slant = sqrt(absolute(ray[2]) / ray_length + 0.08)
+                    soil, soil_label, seen = ground_surface(
+                        ground, point, slant * (1.7 * focal_px) / reach
+                    )
+                    colour = choose(is_ground, soil, colour)
+                    label = where(is_ground, soil_label, label)
+                    openness = where(is_ground, seen, 1.0)
+                albedo = scale(multiply(colour, colour), 1 / 255**2)
+                colour = multiply(albedo, illuminate(shadows, light, point, owner, openness))
+                colour = through_haze(light, colour, reach * ray_length)
+            if mask_bits(is_sky):
+                colour = choose(is_sky, sky_colour(light, ray, ray_length), colour)
+            store(picture.radiance, at, colour[0])
+            store(picture.radiance, at + plane, colour[1])
+            store(picture.radiance, at + 2 * plane, colour[2])
             store(picture.depth, at, depth)
             store(picture.classes, at, label)
             store(picture.instances, at, instance)

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from envs.sim.jit import kernel
 from envs.sim.render.scene import REFERENCE_FOCAL_PX
+from envs.sim.vectors import add, cross, dot, length, row, scale, subtract
 
 NEAR_M = 0.05
 
@@ -20,17 +22,28 @@ class View(NamedTuple):
     far_m: float
 
 
+@kernel
+def _derive(
+    project: np.ndarray, x: float, y: float, unproject: np.ndarray, frustum: np.ndarray
+) -> None:
+    """`x` and `y` are half the image's sides."""
+    right, down, ahead = row(project, 0), row(project, 1), row(project, 2)
+    per_volume = 1 / dot(right, cross(down, ahead))
+    for index, across in enumerate((cross(down, ahead), cross(ahead, right), cross(right, down))):
+        unproject[0, index], unproject[1, index], unproject[2, index] = scale(across, per_volume)
+    wide, tall = scale(ahead, x), scale(ahead, y)
+    sides = add(wide, right), subtract(wide, right), add(tall, down), subtract(tall, down), ahead
+    for index, side in enumerate(sides):
+        frustum[index, 0], frustum[index, 1], frustum[index, 2] = scale(side, 1 / length(side))
+
+
 def make_view(
     project: np.ndarray, eye: np.ndarray, width: int, height: int, detail: float, far_m: float
 ) -> View:
-    x, y = width / 2, height / 2
-    sides = np.array([[1, 0, x], [-1, 0, x], [0, 1, y], [0, -1, y], [0, 0, 1]]) @ project
-    sides /= np.sqrt((sides * sides).sum(axis=1, keepdims=True))
-    project, unproject, eye, sides = (
-        np.array(array, np.float32, order="C")
-        for array in (project, np.linalg.inv(project), eye, sides)
-    )
-    return View(project, unproject, eye, sides, width, height, float(detail), float(far_m))
+    unproject, frustum = np.empty((3, 3), np.float32), np.empty((5, 3), np.float32)
+    _derive(np.ascontiguousarray(project, float), width / 2, height / 2, unproject, frustum)
+    project, eye = np.array(project, np.float32, order="C"), np.array(eye, np.float32)
+    return View(project, unproject, eye, frustum, width, height, float(detail), float(far_m))
 
 
 def pinhole_view(
