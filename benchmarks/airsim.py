@@ -1,12 +1,12 @@
 """The server's image rate, as the stock `airsim` client sees it."""
 
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.commands import SKYLOOP
 from benchmarks.timing import Result
 
 STOCK_PYTHON = Path(__file__).parents[1] / ".venv-airsim" / "bin" / "python"  # `make test` makes it
@@ -30,7 +30,7 @@ def served(settings: str = "{}") -> Iterator[tuple[int, int]]:
     """Runs `skyloop serve` on a free loopback port. Yields its process id and that port."""
     with TemporaryDirectory() as folder:
         Path(folder, "settings.json").write_text(settings)
-        command = [str(Path(sys.executable).with_name("skyloop")), "serve", "forest", "--port", "0"]
+        command = [SKYLOOP, "serve", "forest", "--port", "0"]
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
@@ -45,5 +45,5 @@ def measure() -> Iterator[Result]:
             rate = float(subprocess.check_output([STOCK_PYTHON, "-c", SCRIPT, str(port), kind]))
         work = f"Stock AirSim client, {name}, 256×144"
         yield Result(
-            work, "images/s", rate, "AirSim, as reported", BEST_REPORTED, "peer not measured"
+            work, "images/s", rate, "AirSim, as reported", BEST_REPORTED, note="peer not measured"
         )

@@ -1,69 +1,99 @@
-"""The camera in the forest: colour, depth and masks."""
+"""The camera in each world: colour, depth and masks, along the oracle's path."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from benchmarks.bullet import BulletRenderer
+from benchmarks.engines import in_mujoco, in_pybullet
 from benchmarks.opengl import OpenGLRenderer
 from benchmarks.timing import Result, seconds
 from envs.backend import Camera
-from envs.rotations import from_angles
 from envs.sim.camera import photograph, view_from
 from envs.sim.render.export import without_mipmaps
 from envs.sim.render.renderer import Renderer
+from envs.sim.render.scene import Geometry
 from envs.sim.threads import spread_over
-from envs.worlds.forest import Conditions, build_forest
+from envs.sim.world import World
+from scenarios import SCENARIOS
+from scenarios.harness.scenario import find_scenario
+from scenarios.harness.workers import budget_threads, cores
 
-SEEDS, POSES = range(4), 16
+SEEDS, POSES, BATCH, EVERY_S = range(2), 8, 64, 3.0
 SIZES = ((64, 48), (320, 180), (1280, 720))
+ENGINES = {"MuJoCo": in_mujoco, "PyBullet": in_pybullet}
+TARGET, FOREST_TARGET = 5, 10
 
 
-def _measure(seed: int, camera: Camera) -> dict[str, float]:
+@dataclass(frozen=True)
+class Shot:
+    position: np.ndarray
+    rotation: np.ndarray
+    geometry: Geometry
+
+
+def shots_in(name: str, seed: int) -> tuple[World, float, list[Shot]]:
+    """A world, its scenario's field of view, and what the oracle's camera would take there."""
+    scenario = find_scenario(name)
+    settings = scenario.settings()
+    oracle, shots = scenario.sightless["oracle"](settings), []
+    with scenario.open_env(settings, observation="state") as env:
+        observation, _ = env.reset(seed=seed)
+        backend = env.get_wrapper_attr("task").backend
+        getattr(oracle, "reset", list)()
+        for _ in range(POSES):
+            for _ in range(int(EVERY_S * settings.control_hz)):
+                observation = env.step(oracle(observation))[0]
+            frame, moved = backend.capture(0, settings.camera), backend.seen_by(0)
+            still = moved.instances._replace(pose=moved.instances.pose.copy())
+            shots.append(Shot(frame.position, frame.rotation, moved._replace(instances=still)))
+        world = backend.stage.world
+        scene = replace(world.scene, models=backend.stage.models, geometry=shots[0].geometry)
+    return replace(world, scene=scene), settings.camera.fov_deg, shots
+
+
+def _times(world: World, camera: Camera, shots: list[Shot]) -> dict[str, float]:
     """Seconds a frame for each renderer, and the share of pixels whose depths agree."""
-    forest = build_forest(seed, Conditions.drawn(seed, "standard"))
-    world = forest.world
-    route = forest.route
-    size = (camera.width, camera.height)
-    poses = [
-        (route.point(along) - [0, 0, 1.5], from_angles(0, -0.17, float(route.heading(along))))
-        for along in np.linspace(0, route.length_m, POSES)
-    ]
-    views = [view_from(world, camera, *pose) for pose in poses]
+    size = camera.width, camera.height
+    seen = [(view_from(world, camera, s.position, s.rotation), s.geometry) for s in shots]
 
-    def shoot(pose: tuple[np.ndarray, np.ndarray]) -> None:
-        photograph(world, camera, *pose, truth=True)
+    def shoot(shot: Shot) -> None:
+        photograph(world, camera, shot.position, shot.rotation, geometry=shot.geometry, truth=True)
 
     found = {
-        "single": seconds(lambda: list(map(shoot, poses))) / POSES,
-        "batch": seconds(lambda: spread_over(shoot, poses * 4)) / (4 * POSES),
+        "single": seconds(lambda: list(map(shoot, shots))) / POSES,
+        "batch": seconds(lambda: spread_over(shoot, shots * (BATCH // POSES)), 1) / BATCH,
     }
-    with OpenGLRenderer(world.scene, size) as opengl:
-        found["opengl"] = (
-            seconds(lambda: [opengl.render(view)[0].size for view in views], 2) / POSES
-        )
-    with OpenGLRenderer(world.scene, size, mipmaps=False) as opengl:
-        ours = Renderer(without_mipmaps(world.scene))
-        agree = [
-            np.isclose(ours.render(v).depth, opengl.render(v)[1], rtol=0.005).mean()
-            for v in views[::4]
-        ]
-    if camera == Camera():
-        bullet = BulletRenderer(world.scene)
-        view = views[POSES // 2]
-        bullet.load(view)
-        found["bullet"] = seconds(lambda: bullet.render(view), 2)
-    return found | {"agreement": float(np.mean(agree))}
+    with OpenGLRenderer(world.scene, size) as gl:
+        found["OpenGL"] = seconds(lambda: [gl.render(*each)[0].size for each in seen], 2) / POSES
+    with OpenGLRenderer(world.scene, size, mipmaps=False) as gl:
+        ours = Renderer(without_mipmaps(world.scene)).depths(
+            seen[0][0], without_mipmaps(world.scene).geometry
+        )[0]
+        found["agreement"] = np.isclose(ours, 1 / gl.render(*seen[0])[1], rtol=0.005).mean()
+    # The engines take seconds to load a view, so each is held against us on the first alone.
+    usual = found["single"] / seconds(partial(shoot, shots[0]), 9)
+    for name, engine in ENGINES.items():
+        with engine(world.scene, seen[0][0]) as draw:
+            found[name] = usual * seconds(draw, 2)
+    return found
 
 
 def measure() -> Iterator[Result]:
-    for width, height in SIZES:
-        worlds = [_measure(seed, Camera(width, height)) for seed in SEEDS]
-        mean = {key: float(np.mean([world[key] for world in worlds])) for key in worlds[0]}
-        name = f"Camera, {width}×{height}"
-        note = f"depths agree at {mean['agreement']:.1%} of pixels"
-        peer = ("OpenGL on llvmpipe", 1 / mean["opengl"])
-        yield Result(name, "frames/s", 1 / mean["single"], *peer, note)
-        yield Result(f"{name}, batch of {4 * POSES}", "frames/s", 1 / mean["batch"], *peer)
-        if "bullet" in mean:
-            yield Result(name, "frames/s", 1 / mean["single"], "PyBullet", 1 / mean["bullet"])
+    budget_threads(cores())
+    for name in SCENARIOS:
+        worlds = [shots_in(name, seed) for seed in SEEDS]
+        for size in SIZES:
+            each = [
+                _times(world, Camera(*size, fov_deg), shots) for world, fov_deg, shots in worlds
+            ]
+            mean = {key: float(np.mean([times[key] for times in each])) for key in each[0]}
+            fastest, *others = sorted(("OpenGL", *ENGINES), key=lambda peer: mean[peer])
+            target = FOREST_TARGET if (name, size) == ("forest_trail", SIZES[1]) else TARGET
+            work = f"Camera, {name}, {size[0]}×{size[1]}"
+            against = fastest, 1 / mean[fastest], target
+            note = ", ".join(f"{peer} {1 / mean[peer]:,.1f}" for peer in others)
+            note += f"; depths agree at {mean['agreement']:.1%}"
+            yield Result(work, "frames/s", 1 / mean["single"], *against, note)
+            yield Result(f"{work}, batch of {BATCH}", "frames/s", 1 / mean["batch"], *against)

@@ -120,5 +120,10 @@ def measure() -> Iterator[Result]:
         ("The paper's fusion", "Our fusion"), _crowd(3, 100), _crowd(16, 1024), strict=True
     ):
         yield Result(
-            f"{name}, 16 drones of 1,024 boxes", "boxes/s", large, "Itself, 3 drones of 100", small
+            f"{name}, 16 drones of 1,024 boxes",
+            "boxes/s",
+            large,
+            "Itself, 3 drones of 100",
+            small,
+            10 / 12,
         )

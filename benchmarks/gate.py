@@ -22,10 +22,8 @@ FAULTS = {"noise": (1e-5, 0, 0.0), "aside": (1e-5, 9, 0.0), "wrong": (1e-5, 0, 0
 
 class Faulty:
     def __init__(self, fault: str, seed: int) -> None:
-        self.model, self.rng = (
-            TrailModel(open_onnx(SHIPPED_MODELS["2cdnn"])),
-            np.random.default_rng(seed),
-        )
+        self.model = TrailModel(open_onnx(SHIPPED_MODELS["2cdnn"]))
+        self.rng = np.random.default_rng(seed)
         self.noise, self.aside_px, self.wrong = FAULTS[fault]
 
     def __call__(self, image: np.ndarray) -> np.ndarray:

@@ -1,50 +1,41 @@
-"""Simulated seconds for each second of waiting, through the interfaces that users call."""
+"""Each scenario's whole loop: building worlds, cameras, the model, the agent, physics and
+records."""
 
-import json
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import gymnasium
-import numpy as np
-
-import envs  # noqa: F401 - registers the IDs
-from benchmarks.timing import Result, seconds
+from benchmarks.timing import Result, once
 from scenarios import SCENARIOS
+from scenarios.harness.jobs import missing_jobs, run_job
+from scenarios.harness.planning import plan_run
+from scenarios.harness.records import Run
+from scenarios.harness.scenario import find_scenario
+from scenarios.harness.systems import resolve_systems
+from scenarios.harness.workers import run_jobs
 
-FOREST = "Skyloop/ForestTrail-v0"
-STEPS = 200
-UNIT = "simulated s/s"
+WORLDS = {"forest_trail": 8}  # others have 2
 
 
-def _scenario(name: str, *arguments: str) -> float:
-    """The whole command: start-up, worlds, offline scoring and the report are all charged."""
+def simulated_per_second(name: str, agent: str, worlds: int, workers: int | None = None) -> float:
+    """The episodes of `skyloop run`, with the workers' start, and without the offline scoring."""
+    scenario = find_scenario(name)
+    systems = resolve_systems(scenario, [("agent", agent)])
+    plan = plan_run(scenario, scenario.settings(), list(range(worlds)), systems, False, None)
     with TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        command = [sys.executable, "-m", f"scenarios.{name}", "--out", folder, *arguments]
-        subprocess.run(command, check=True, capture_output=True)
-        wall_s = time.perf_counter() - started
-        return float(
-            json.loads(Path(folder, "run.json").read_bytes())["timing"]["simulated_s"] / wall_s
+        run = Run(Path(folder), plan)
+        scenario.warm_up(run)
+        jobs = [job for job in missing_jobs(run) if job.system]
+        taken = once(
+            partial(run_jobs, partial(run_job, scenario, run), jobs, workers, name, worlds)
         )
-
-
-def _state_only(count: int) -> float:
-    batch = gymnasium.make_vec(FOREST, count, observation="state", world=0)
-    batch.reset(seed=0)
-    actions = np.tile([0.2, 0.0, 0.0], (count, 1))
-    return count * STEPS / 10 / seconds(lambda: [batch.step(actions)[1] for _ in range(STEPS)])
+        return sum(each.outcome.time_s for each in run.episodes(systems[0])) / taken
 
 
 def measure() -> Iterator[Result]:
     for name in SCENARIOS:
-        yield Result(
-            f"{name}, the paper's agent", UNIT, _scenario(name, "--agent", "paper"), "real time", 1
-        )
-    for count in (1, 1024):
-        yield Result(
-            f"State-only environment, batch of {count:,}", UNIT, _state_only(count), "real time", 1
-        )
+        for agent in ("paper", "best"):
+            rate = simulated_per_second(name, agent, WORLDS.get(name, 2))
+            target = 25 if name == "forest_trail" else 5
+            yield Result(f"Loop, {name}, {agent}", "simulated s/s", rate, "real time", 1, target)

@@ -13,7 +13,7 @@ import numpy as np
 from envs.sim.render.atlas import texture_levels
 from envs.sim.render.export import Part, all_meshes, drawn_poses, parts
 from envs.sim.render.renderer import visible
-from envs.sim.render.scene import GROUND, Scene
+from envs.sim.render.scene import GROUND, Geometry, Scene
 from envs.sim.render.view import NEAR_M, View
 
 FAR_M = 1000.0
@@ -103,13 +103,13 @@ class OpenGLRenderer:
             program["to_clip"].write(to_clip.T.tobytes())  # type: ignore[union-attr]
             program["to_sun"].write(self.scene.light.to_sun.tobytes())  # type: ignore[union-attr]
 
-    def render(self, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def render(self, view: View, geometry: Geometry) -> tuple[np.ndarray, ...]:
         """Colour, planar depth, classes and instances."""
         self._aim(view)
         self.target.clear()
-        draws = visible(self.scene.geometry, view)
+        draws = visible(geometry, view)
         rows = np.empty((len(draws), 13), "f4")
-        rows[:, :12] = drawn_poses(self.scene, draws).reshape(-1, 12)
+        rows[:, :12] = drawn_poses(geometry, draws).reshape(-1, 12)
         rows[:, 12] = draws["instance"] + 1
         by_mesh = np.argsort(draws["mesh"], kind="stable")
         batches = np.split(by_mesh, np.flatnonzero(np.diff(draws["mesh"][by_mesh])) + 1)

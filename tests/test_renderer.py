@@ -198,7 +198,8 @@ def test_depth_agrees_with_opengl(forest):
     ours = Renderer(without_mipmaps(forest.world.scene))
     for along in (10.0, 120.0):
         view = view_from(forest.world, Camera(), *on_trail(forest, along))
-        assert np.isclose(ours.render(view).depth, peer.render(view)[1], rtol=0.005).mean() > 0.98
+        theirs = peer.render(view, forest.world.scene.geometry)[1]
+        assert np.isclose(ours.render(view).depth, theirs, rtol=0.005).mean() > 0.98
 
 
 def test_the_camera_has_its_faults(forest):

@@ -101,6 +101,13 @@ def build(design: Design, profile: Profile, seed: int) -> nn.Module:
     return network
 
 
+def joined(design: Design, columns: list[nn.Module]) -> nn.Module:
+    """What is exported: a network for each input, and probabilities from them."""
+    if design.finds_line:
+        return nn.Sequential(*columns, nn.Softmax(-1))
+    return networks.Probabilities(columns)
+
+
 def train(
     design: Design, job: Job, data: TrailSet, out: Path, about: dict[str, Any]
 ) -> dict[str, Any]:
@@ -134,11 +141,8 @@ def train(
         "training_images": len(training),
         "log": logs,
     }
-    whole = (
-        nn.Sequential(*trained, nn.Softmax(-1))
-        if design.finds_line
-        else networks.Probabilities(trained)
-    )
     columns = [f"{feature}_alone" for feature in design.inputs if len(design.inputs) > 1]
-    export_onnx(whole, design.inputs, [about["output"], *columns], size, out, about)
+    export_onnx(
+        joined(design, trained), design.inputs, [about["output"], *columns], size, out, about
+    )
     return about

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from envs.sim.render.mesh import UV_AREA, Mesh
-from envs.sim.render.scene import Scene
+from envs.sim.render.scene import Geometry, Scene
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ def parts(mesh: Mesh) -> list[Part]:
     return found
 
 
-def drawn_poses(scene: Scene, draws: np.ndarray) -> np.ndarray:
+def drawn_poses(geometry: Geometry, draws: np.ndarray) -> np.ndarray:
     """(n, 3, 4) for a draw list, shrunk where an object is about to drop out."""
-    poses = scene.geometry.instances.pose[draws["instance"]]
+    poses = geometry.instances.pose[draws["instance"]]
     poses[..., :3] *= draws["size"][:, None, None]
     return poses
 
