@@ -14,9 +14,9 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Pixels = Annotated[int, Meta(ge=8, le=4096)]
 Metres = Annotated[float, Meta(ge=-1e4, le=1e4)]
 Coefficient = Annotated[float, Meta(ge=-100, le=100)]
-Distortion = tuple[
-    Coefficient, Coefficient, Coefficient, Coefficient, Coefficient
-]  # k1 k2 p1 p2 k3
+# k1 k2 p1 p2 k3
+Distortion = tuple[Coefficient, Coefficient, Coefficient, Coefficient, Coefficient]
+Course = tuple[Metres, Metres, Metres, Metres, Metres, Annotated[float, Meta(gt=0)]]
 
 
 class Camera(Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,11 +65,8 @@ class Actor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     kind: str  # its class
     size: tuple[Metres, Metres, Metres]  # length, width and height
     # For one that moves by itself: its start, its speeds north and east, and how far from the
-    # origin
-    # it goes before it comes back in on the other side.
-    course: tuple[Metres, Metres, Metres, Metres, Metres, Annotated[float, Meta(gt=0)]] | None = (
-        None
-    )
+    # origin it goes before it comes back in on the other side.
+    course: Course | None = None
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,25 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from envs.settings import TaskSettings
+
 Picture = TypeVar("Picture")
 
 
-def split_latency(latency_s: float, period_s: float) -> tuple[int, float]:
-    """A latency as whole control steps, and how long before a step's end to take the picture."""
-    steps = int(latency_s / period_s + 1e-9)
-    early_s = latency_s - steps * period_s
-    return steps, early_s if early_s > 1e-9 else 0.0
+class Pacing:
+    """A control step's length, and when in it the picture is taken so as to arrive late."""
+
+    def __init__(self, settings: TaskSettings) -> None:
+        self.period_s = 1 / settings.control_hz
+        self.delay_steps = int(settings.latency / self.period_s + 1e-9)
+        early_s = settings.latency - self.delay_steps * self.period_s
+        self._early_s = early_s if early_s > 1e-9 else 0.0
+
+    def step(self, advance: Callable[[float], None], perceive: Callable[[], None]) -> None:
+        advance(self.period_s - self._early_s)
+        perceive()
+        if self._early_s:
+            advance(self._early_s)
 
 
 class Feed(Generic[Picture]):

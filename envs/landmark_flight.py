@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from envs.backend import Backend, Camera, Truth
-from envs.feed import Feed, split_latency
+from envs.feed import Feed, Pacing
 from envs.landmark_settings import ATTITUDE_NOISE_RAD, HEIGHT_NOISE_M, LandmarkSettings
 from envs.rotations import from_angles, from_quaternion, to_angles
 from envs.route import Route
 from envs.scene_file import Landmark
 from envs.sim.quadrotor import GRAVITY
-from envs.task import FAILURE_REWARD, FULL_ACTION
+from envs.task import FULL_ACTION, ending_of
 from envs.worlds.seaside.landmarks import LANDMARKS
 
 FAILURES = ("collision", "off_route")
@@ -85,16 +85,13 @@ class LandmarkFlight:
         state_only: bool,
         intervenes: bool,
     ) -> None:
-        self.backend, self.route, self.landmarks, self.settings = (
-            backend,
-            route,
-            landmarks,
-            settings,
-        )
+        self.backend = backend
+        self.route = route
+        self.landmarks = landmarks
+        self.settings = settings
         self.drift, self.state_only, self.intervenes = drift, state_only, intervenes
         self.camera = camera
-        self.period_s = 1 / settings.control_hz
-        self.delay_steps, self.early_s = split_latency(settings.latency, self.period_s)
+        self.pacing = Pacing(settings)
         self.ground_down = float(route.point(0.0)[2])
 
     def start(self, rng: Generator) -> tuple[Any, dict[str, Any]]:
@@ -112,7 +109,7 @@ class LandmarkFlight:
         self.backend.reset(0, self.plan[0].astype(float), float(self.route.heading(along)), seed)
         self.instruments = Instruments(settings.sensor_noise, self.drift, self.rng)
         self.feed = Feed[dict[str, np.ndarray]](
-            self.delay_steps, settings.camera.drop_rate * (not self.state_only), seed
+            self.pacing.delay_steps, settings.camera.drop_rate * (not self.state_only), seed
         )
         self.along, self.speed_error = along, np.zeros(4)
         self._locate()
@@ -122,6 +119,10 @@ class LandmarkFlight:
         self.truth = self.backend.truth()
         along, offsets = self.route.locate(self.truth.position, np.array([self.along]))
         self.along, self.offset = float(along[0]), float(offsets[0])
+
+    def _advance(self, seconds: float) -> None:
+        self.backend.advance(seconds)
+        self._locate()
 
     def _look(self) -> dict[str, np.ndarray]:
         if self.state_only:
@@ -138,12 +139,12 @@ class LandmarkFlight:
     def _observation(self) -> dict[str, np.ndarray]:
         known = {"landmarks": self.landmarks, "plan": self.plan, **self.feed.current}
         return {name: each.copy() for name, each in known.items()} | self.instruments.read(
-            self.truth, self.ground_down, self.period_s
+            self.truth, self.ground_down, self.pacing.period_s
         )
 
     def _info(self, event: str) -> dict[str, Any]:
         return {
-            "time_s": self.steps * self.period_s,
+            "time_s": self.steps * self.pacing.period_s,
             "position": self.truth.position[0].copy(),
             "orientation": self.truth.orientation[0].copy(),
             "along_m": self.along,
@@ -153,16 +154,11 @@ class LandmarkFlight:
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         is_invalid, before = not np.isfinite(action).all(), self.along
-        self.speed_error[:2] += self.rng.normal(0, SPEED_DRIFT * self.period_s**0.5, 2)
+        self.speed_error[:2] += self.rng.normal(0, SPEED_DRIFT * self.pacing.period_s**0.5, 2)
         self.backend.command(
             (np.nan_to_num(action).clip(-1, 1) * FULL_ACTION + self.speed_error)[None]
         )
-        self.backend.advance(self.period_s - self.early_s)
-        self._locate()
-        self._perceive()
-        if self.early_s:
-            self.backend.advance(self.early_s)
-            self._locate()
+        self.pacing.step(self._advance, self._perceive)
         self.steps += 1
         straying = abs(self.offset) / (float(self.route.width_at(self.along)) / 2)
         happened = {
@@ -171,19 +167,14 @@ class LandmarkFlight:
             "off_route": straying > 1,
             "goal": self.along >= self.route.length_m,
             "timeout": (
-                self.steps * self.period_s >= 1.5 * self.route.length_m / self.settings.speed + 10
+                self.steps * self.pacing.period_s
+                >= 1.5 * self.route.length_m / self.settings.speed + 10
             ),
         }
-        event = next((name for name, is_so in happened.items() if is_so), "")
-        has_failed = event in FAILURES
-        terminated = is_invalid or happened["goal"] or (has_failed and not self.intervenes)
-        truncated, info = happened["timeout"] and not terminated, self._info(event)
-        progress = (self.along - before) / (self.settings.speed * self.period_s)
-        reward = (
-            FAILURE_REWARD
-            if has_failed or is_invalid
-            else min(progress, 1) * (max(1 - straying, 0) if progress > 0 else 1)
-        )
-        if has_failed and not (terminated or truncated):
+        end = ending_of(happened, self.intervenes)
+        progress = (self.along - before) / (self.settings.speed * self.pacing.period_s)
+        reward = end.reward(min(progress, 1) * (max(1 - straying, 0) if progress > 0 else 1))
+        info = self._info(end.event)
+        if end.needs_rescue:
             self._place(max(self.along, 0))
-        return self._observation(), reward, terminated, truncated, info
+        return self._observation(), reward, end.terminated, end.truncated, info

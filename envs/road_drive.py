@@ -9,11 +9,11 @@ from numpy.random import Generator
 
 from envs.backend import Actor, Backend
 from envs.crossings import LONGEST_S, Crossing, Crossings
-from envs.feed import Feed, split_latency
+from envs.feed import Feed, Pacing
 from envs.field_settings import CARRIER, RoadSettings
 from envs.rotations import from_quaternion, wrapped, yaw_of
 from envs.route import Route
-from envs.task import FAILURE_REWARD, sensed
+from envs.task import ending_of, sensed_alone
 
 LOOK_AHEAD_M = 1.0  # the road's bearing is that of the centre line this far on
 FAILURES = ("collision", "off_road")
@@ -34,8 +34,7 @@ class RoadDrive:
         self.backend, self.route, self.actors, self.settings = backend, route, actors, settings
         self.crossings_per_100_m = crossings_per_100_m
         self.state_only, self.intervenes = state_only, intervenes
-        self.period_s = 1 / settings.control_hz
-        self.delay_steps, self.early_s = split_latency(settings.latency, self.period_s)
+        self.pacing = Pacing(settings)
 
     def start(self, rng: Generator, along: float) -> tuple[Any, dict[str, Any]]:
         self.rng, self.steps, self.interventions = rng, 0, 0
@@ -59,7 +58,7 @@ class RoadDrive:
         self.backend.reset(0, position, float(self.route.heading(along)) + turn, seed)
         self.along = self.furthest = along
         self.feed = Feed[np.ndarray](
-            self.delay_steps, self.settings.camera.drop_rate * (not self.state_only), seed
+            self.pacing.delay_steps, self.settings.camera.drop_rate * (not self.state_only), seed
         )
         self._locate()
         self._perceive()
@@ -92,15 +91,11 @@ class RoadDrive:
 
     def _observation(self) -> Any:
         seen = self.feed.current.copy()
-        if self.state_only:
-            return seen
-        return {name: rows[0] for name, rows in sensed(self.backend.sense()).items()} | {
-            "image": seen
-        }
+        return seen if self.state_only else sensed_alone(self.backend.sense()) | {"image": seen}
 
     def _info(self, event: str, struck: Crossing | None) -> dict[str, Any]:
         return {
-            "time_s": self.steps * self.period_s,
+            "time_s": self.steps * self.pacing.period_s,
             "position": self.position.copy(),
             "orientation": self.truth.orientation[0].copy(),
             "along_m": self.along,
@@ -125,10 +120,7 @@ class RoadDrive:
         speed, before = push * self.settings.speed, self.along
         yaw_rate = speed * math.tan(steering * CARRIER.max_steering) / CARRIER.wheelbase_m
         self.backend.command(np.array([[speed, 0, 0, yaw_rate]]))
-        self._advance(self.period_s - self.early_s)
-        self._perceive()
-        if self.early_s:
-            self._advance(self.early_s)
+        self.pacing.step(self._advance, self._perceive)
         self.steps += 1
         self.furthest = max(self.furthest, self.along)
 
@@ -140,19 +132,15 @@ class RoadDrive:
             "collision": has_collided or struck is not None,
             "off_road": straying > 1 or (self.along < -5 and math.isfinite(self.width)),
             "goal": self.along >= self.route.length_m,
-            "timeout": self.steps * self.period_s >= self.time_limit_s,
+            "timeout": self.steps * self.pacing.period_s >= self.time_limit_s,
         }
-        event = next((name for name, is_so in happened.items() if is_so), "")
-        has_failed = event in FAILURES
-        terminated = is_invalid or happened["goal"] or (has_failed and not self.intervenes)
-        truncated = happened["timeout"] and not terminated
-        progress = (self.along - before) / (self.settings.speed * self.period_s)
-        reward = progress * (max(1 - straying, 0) if progress > 0 else 1)
-        self.interventions += has_failed and self.intervenes
-        info = self._info(event, struck)
-        if has_failed and not (terminated or truncated):
+        end = ending_of(happened, self.intervenes)
+        progress = (self.along - before) / (self.settings.speed * self.pacing.period_s)
+        reward = end.reward(progress * (max(1 - straying, 0) if progress > 0 else 1))
+        self.interventions += end.event in FAILURES and self.intervenes
+        info = self._info(end.event, struck)
+        if end.needs_rescue:
             if struck:
                 self.crossings.clear_away(struck)
             self._place(self.furthest)
-        reward = FAILURE_REWARD if has_failed or is_invalid else reward
-        return self._observation(), reward, terminated, truncated, info
+        return self._observation(), reward, end.terminated, end.truncated, info

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from gymnasium import Env, spaces
@@ -53,6 +53,33 @@ def sensed(readings: Readings) -> dict[str, np.ndarray]:
         "gps": np.hstack([readings.gps_position, readings.gps_velocity], dtype=np.float32),
         "imu": np.hstack([readings.gyroscope, readings.accelerometer], dtype=np.float32),
     }
+
+
+def sensed_alone(readings: Readings) -> dict[str, np.ndarray]:
+    return {name: rows[0] for name, rows in sensed(readings).items()}
+
+
+class Ending(NamedTuple):
+    event: str
+    has_failed: bool
+    terminated: bool
+    truncated: bool
+
+    @property
+    def needs_rescue(self) -> bool:
+        return self.has_failed and not (self.terminated or self.truncated)
+
+    def reward(self, earned: float) -> float:
+        return FAILURE_REWARD if self.has_failed else earned
+
+
+def ending_of(happened: Mapping[str, bool], intervenes: bool) -> Ending:
+    """The event is the first that happened. Any but "goal" and "timeout" is a failure."""
+    event = next((name for name, is_so in happened.items() if is_so), "")
+    has_failed = event not in ("", "goal", "timeout")
+    is_fatal = event == "agent_error" or (has_failed and not intervenes)
+    terminated = is_fatal or happened.get("goal", False)
+    return Ending(event, has_failed, terminated, happened["timeout"] and not terminated)
 
 
 def shaped(given: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from envs.backend import Actor, Backend
-from envs.feed import Feed, split_latency
+from envs.feed import Feed, Pacing
 from envs.motion import Courses
 from envs.patrol_settings import PatrolSettings
 from envs.rotations import from_angles, from_quaternion
 from envs.route import Route
-from envs.task import FAILURE_REWARD, FULL_ACTION, sensed
+from envs.task import FULL_ACTION, ending_of, sensed
 from envs.worlds.district.classes import FIRST_TARGET, TARGET_LABELS
 
 FAILURES = ("collision",)
@@ -51,8 +51,7 @@ class TeamSweep:
         self.heading = float(np.arctan2(*(end - self.origin)[1::-1]))
         self.axes = from_angles(0, 0, self.heading)
         self.cameras = [settings.camera_of(drone) for drone in range(settings.drones)]
-        self.period_s = 1 / settings.control_hz
-        self.delay_steps, self.early_s = split_latency(settings.latency, self.period_s)
+        self.pacing = Pacing(settings)
 
     def station(self, along_m: float, offset_m: float) -> np.ndarray:
         return self.origin + self.axes @ [along_m, offset_m, -self.settings.height_m]
@@ -62,13 +61,15 @@ class TeamSweep:
         for drone in range(settings.drones):
             self._place(drone, 0.0)
         self.feeds = [
-            Feed[dict[str, np.ndarray]](self.delay_steps, settings.camera.drop_rate, int(seed))
+            Feed[dict[str, np.ndarray]](
+                self.pacing.delay_steps, settings.camera.drop_rate, int(seed)
+            )
             for seed in rng.integers(2**62, size=settings.drones)
         ]
         self.in_flight: deque[list[dict[str, np.ndarray]]] = deque(maxlen=settings.link_hops + 1)
         self.told: dict[int, list[float]] = {}
         self.covered: set[int] = set()
-        self._advance_to(0.0)
+        self._show(0.0)
         self._perceive()
         self._cover()
         return self._observation(), self._info("")
@@ -82,9 +83,12 @@ class TeamSweep:
         has_dropped = self.settings.dropout_s is not None and self.time_s >= self.settings.dropout_s
         return np.arange(self.settings.drones) >= has_dropped
 
-    def _advance_to(self, time_s: float) -> None:
-        if time_s:
-            self.backend.advance(time_s - self.time_s)
+    def _advance(self, seconds: float) -> None:
+        self.backend.advance(seconds)
+        self._show(round(self.time_s + seconds, 9))
+
+    def _show(self, time_s: float) -> None:
+        """Put the actors where they are at that time."""
         self.time_s: float = time_s
         self.backend.move(self.courses.actors, self.courses.poses(time_s))
         self.truth = self.backend.truth()
@@ -195,10 +199,7 @@ class TeamSweep:
             np.nan_to_num(actions).clip(-1, 1) * FULL_ACTION * self.is_flying[:, None]
         )
         self.steps += 1
-        self._advance_to(self.steps * self.period_s - self.early_s)
-        self._perceive()
-        if self.early_s:
-            self._advance_to(self.steps * self.period_s)
+        self.pacing.step(self._advance, self._perceive)
         reward, crashed = float(self._cover()), np.flatnonzero(self.truth.collided)
         happened = {
             "agent_error": is_invalid,
@@ -206,12 +207,8 @@ class TeamSweep:
             "goal": bool((self.places[self.is_flying, 0] >= self.length_m).all()),
             "timeout": self.time_s >= 1.5 * self.length_m / self.settings.speed + 10,
         }
-        event = next((name for name, is_so in happened.items() if is_so), "")
-        terminated = (
-            is_invalid or happened["goal"] or (happened["collision"] and not self.intervenes)
-        )
-        info = self._info(event)
+        end = ending_of(happened, self.intervenes)
+        info = self._info(end.event)
         for drone in crashed.tolist():
             self._place(drone, float(self.places[drone, 0]))
-        reward = FAILURE_REWARD if is_invalid or len(crashed) else reward
-        return self._observation(), reward, terminated, happened["timeout"] and not terminated, info
+        return self._observation(), end.reward(reward), end.terminated, end.truncated, info

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from envs.backend import Backend
-from envs.feed import Feed, split_latency
+from envs.feed import Feed, Pacing
 from envs.forest_settings import LOOK_AHEAD_M, TrailSettings
 from envs.rotations import wrapped, yaw_of
 from envs.route import Route
@@ -34,13 +34,13 @@ class TrailFlight:
     ) -> None:
         self.backend, self.route, self.settings = backend, route, settings
         self.state_only, self.intervenes = state_only, interventions
-        self.period_s = 1 / settings.control_hz
-        self.delay_steps, self.early_s = split_latency(settings.latency, self.period_s)
+        self.pacing = Pacing(settings)
         self.along, self.offset, self.furthest, self.time_limit_s = np.zeros((4, drones))
         self.steps, self.interventions, self.event = np.zeros((3, drones), int)
         self._rngs: dict[int, Generator] = {}
         self._feeds: dict[int, Feed[np.ndarray]] = {}
-        self._states = np.zeros((self.delay_steps + 1, drones, 6), np.float32)  # oldest first
+        # Oldest first.
+        self._states = np.zeros((self.pacing.delay_steps + 1, drones, 6), np.float32)
         self._fresh: set[int] = set()
         self._to_rescue = np.empty(0, int)
 
@@ -57,12 +57,16 @@ class TrailFlight:
         self.backend.reset(drone, position, yaw, seed)
         self.along[drone] = self.furthest[drone] = along
         if not self.state_only:
-            self._feeds[drone] = Feed(self.delay_steps, self.settings.camera.drop_rate, seed)
+            self._feeds[drone] = Feed(self.pacing.delay_steps, self.settings.camera.drop_rate, seed)
         self._fresh.add(drone)
 
     def _locate(self) -> None:
         self.truth = self.backend.truth()
         self.along, self.offset = self.route.locate(self.truth.position, self.along)
+
+    def _advance(self, seconds: float) -> None:
+        self.backend.advance(seconds)
+        self._locate()
 
     def true_state(self) -> np.ndarray:
         """The state-only observation, as it is now."""
@@ -105,12 +109,7 @@ class TrailFlight:
         is_invalid = ~np.isfinite(actions).all(axis=1)
         before = self.along
         self.backend.command(self._commands(np.where(is_invalid[:, None], 0.0, actions)))
-        self.backend.advance(self.period_s - self.early_s)
-        self._locate()
-        self._perceive()
-        if self.early_s:
-            self.backend.advance(self.early_s)
-            self._locate()
+        self.pacing.step(self._advance, self._perceive)
         self.steps += 1
         self.furthest = np.maximum(self.furthest, self.along)
 
@@ -119,12 +118,12 @@ class TrailFlight:
         has_left = (straying > 1) | ((self.along < -5) & np.isfinite(self.width))
         has_failed = has_left | self.truth.collided
         has_arrived = self.along >= self.route.length_m
-        is_late = self.steps * self.period_s >= self.time_limit_s
+        is_late = self.steps * self.pacing.period_s >= self.time_limit_s
         happened = (is_late, has_arrived, has_left, self.truth.collided, is_invalid)
         self.event = (np.array(happened).T * np.arange(1, len(EVENTS))).max(axis=1)
         self.interventions += has_failed * self.intervenes
 
-        progress = (self.along - before) / (self.settings.speed * self.period_s)
+        progress = (self.along - before) / (self.settings.speed * self.pacing.period_s)
         # Going back costs in full, so that no circuit earns anything.
         reward = progress * np.where(progress > 0, np.maximum(1 - straying, 0), 1)
         terminated = is_invalid | has_arrived | (has_failed & (not self.intervenes))
@@ -138,7 +137,7 @@ class TrailFlight:
             self._locate()
             self.width = self.route.width_at(self.along)
         info = {
-            "time_s": self.steps * self.period_s,
+            "time_s": self.steps * self.pacing.period_s,
             "position": self.truth.position,
             "orientation": self.truth.orientation,
             "along_m": self.along.copy(),

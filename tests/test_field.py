@@ -36,7 +36,7 @@ def drawn_road(offset=0.0, slope=0.0, bend=0.0, rise=0.0):
     ]
     outline = np.vstack([edges[0], edges[1][::-1]])
     outline = outline[outline[:, 0] > 0.3]
-    pixels = CAMERA.to_pixels(outline, rise * outline[:, 0] ** 2)
+    pixels = CAMERA.from_ground(outline, rise * outline[:, 0] ** 2)
     mask = cv2.fillPoly(
         np.zeros((512, 512), np.uint8), [(pixels * 16).astype(np.int32)], ROAD, shift=4
     )

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Struct, inspect
 
-REQUEST, REPLY, NOTIFICATION = 0, 1, 2
+REQUEST, REPLY = 0, 1
 
 encode = msgspec.msgpack.Encoder().encode
 

@@ -24,7 +24,7 @@ NOISE_SAMPLES = 1 << 16
 MAX_OVERSCAN = 3.0
 
 
-class Lens(NamedTuple):
+class Pinhole(NamedTuple):
     """The pinhole picture to render, and where in it each pixel of the image looks."""
 
     matrix: np.ndarray
@@ -32,8 +32,8 @@ class Lens(NamedTuple):
     source: np.ndarray | None  # (h, w, 2); None without distortion
 
 
-def lens_of(camera: Camera) -> Lens:
-    return _lens(
+def pinhole_for(camera: Camera) -> Pinhole:
+    return _pinhole(
         Camera(
             camera.width,
             camera.height,
@@ -45,11 +45,11 @@ def lens_of(camera: Camera) -> Lens:
 
 
 @lru_cache(maxsize=8)
-def _lens(camera: Camera) -> Lens:
+def _pinhole(camera: Camera) -> Pinhole:
     matrix = camera.matrix
     size = (camera.width, camera.height)
     if not any(camera.distortion):
-        return Lens(matrix, size, None)
+        return Pinhole(matrix, size, None)
     pixels = np.indices(size, np.float64).T.reshape(-1, 1, 2)
     distortion = np.array(camera.distortion)
     criteria = (cv2.TERM_CRITERIA_COUNT, 50, 0.0)
@@ -69,7 +69,9 @@ def _lens(camera: Camera) -> Lens:
             "use milder coefficients or a narrower view"
         )
     matrix[:2, 2] = half
-    return Lens(matrix, (int(2 * half[0] + 1), int(2 * half[1] + 1)), (source + half).astype("f4"))
+    return Pinhole(
+        matrix, (int(2 * half[0] + 1), int(2 * half[1] + 1)), (source + half).astype("f4")
+    )
 
 
 @cache
@@ -190,10 +192,10 @@ def pixel_boxes(mask: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 
 
 def view_from(world: World, camera: Camera, position: np.ndarray, rotation: np.ndarray) -> View:
-    lens = lens_of(camera)
+    pinhole = pinhole_for(camera)
     altitude = max(world.solids.terrain.below(position[None])[0] - position[2], 0)
     return pinhole_view(
-        lens.matrix, lens.size, position, rotation, world.scene.view_m + 4 * altitude
+        pinhole.matrix, pinhole.size, position, rotation, world.scene.view_m + 4 * altitude
     )
 
 
@@ -210,18 +212,22 @@ def photograph(
     boxes_of: Sequence[int] = (),
 ) -> Frame:
     """One frame. `rotation` and `turn_rate` are about the camera's forward, right and down."""
-    lens = lens_of(camera)
+    pinhole = pinhole_for(camera)
     view = view_from(world, camera, position, rotation)
     geometry = geometry or world.scene.geometry
     picture = world.renderer.render(view, geometry)
 
     def through_lens(plane: np.ndarray, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
         plane = np.ascontiguousarray(plane[:, : view.width])
-        return plane if lens.source is None else cv2.remap(plane, lens.source, None, interpolation)
+        return (
+            plane
+            if pinhole.source is None
+            else cv2.remap(plane, pinhole.source, None, interpolation)
+        )
 
     image = through_lens(develop(picture.radiance, view.width, camera, seed), cv2.INTER_LINEAR)
     if turn_rate is not None:
-        sweep_px = lens.matrix.diagonal()[:2] * camera.shutter_s
+        sweep_px = pinhole.matrix.diagonal()[:2] * camera.shutter_s
         image = smeared(image, np.array([-turn_rate[2], turn_rate[1]]) * sweep_px)
     image = with_precipitation(image, world.weather, seed)
     if not truth and not boxes_of:

@@ -10,9 +10,8 @@ from envs.sim.vectors import Vector, add, cross, dot, length, multiply, scale, s
 GRAVITY = 9.80665
 
 Quaternion: TypeAlias = tuple[float, float, float, float]  # x y z w, body to NED
-Rotors: TypeAlias = tuple[
-    float, float, float, float
-]  # front right, rear left, front left, rear right
+# Front right, rear left, front left, rear right.
+Rotors: TypeAlias = tuple[float, float, float, float]
 
 
 class Airframe(NamedTuple):

@@ -84,11 +84,6 @@ def corners(xyxy: np.ndarray) -> np.ndarray:
     return xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
 
 
-def bounds(points: np.ndarray) -> np.ndarray:
-    """(n, 4) from (n, k, 2)."""
-    return np.hstack([points.min(axis=1), points.max(axis=1)])
-
-
 def clipped(xyxy: np.ndarray, size: Sequence[int]) -> np.ndarray:
     return xyxy.clip(0, [*size, *size])
 
@@ -103,10 +98,8 @@ def _overlap(a: np.ndarray, i: int, b: np.ndarray, j: int, over_first: bool) -> 
     height = min(a[i, 3], b[j, 3]) - max(a[i, 1], b[j, 1])
     if width <= 0 or height <= 0:
         return 0.0
-    own, other = (
-        (a[i, 2] - a[i, 0]) * (a[i, 3] - a[i, 1]),
-        (b[j, 2] - b[j, 0]) * (b[j, 3] - b[j, 1]),
-    )
+    own = (a[i, 2] - a[i, 0]) * (a[i, 3] - a[i, 1])
+    other = (b[j, 2] - b[j, 0]) * (b[j, 3] - b[j, 1])
     return float(width * height / (own if over_first else own + other - width * height))
 
 

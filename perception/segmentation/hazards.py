@@ -25,7 +25,7 @@ def sighted_hazards(mask: np.ndarray, camera: GroundCamera) -> np.ndarray:
     feet = np.column_stack([left, top + height, left + width, top + height]) - 0.5
     ends = camera.to_ground(feet).reshape(-1, 2, 2)
     ranges = ends[..., 0].mean(axis=1)
-    is_tall = height / camera.matrix[1, 1] * np.hypot(ranges, camera.height_m / 2) > LOWEST_M
+    is_tall = height / camera.lens.matrix[1, 1] * np.hypot(ranges, camera.height_m / 2) > LOWEST_M
     return np.column_stack([ranges, ends[..., 1]])[is_tall]
 
 

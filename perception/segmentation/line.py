@@ -57,11 +57,9 @@ def _through_centroids(
         band = road[first:end]
         moments = cv2.moments(band, binaryImage=True)
         if area := moments["m00"]:
-            x, y, half = (
-                moments["m10"] / area,
-                top + first + moments["m01"] / area,
-                area / len(band) / 2,
-            )
+            x = moments["m10"] / area
+            y = top + first + moments["m01"] / area
+            half = area / len(band) / 2
             found.append([x - half, y, x + half, y, band[:, 0].any() or band[:, -1].any()])
     if len(found) < MIN_BANDS:
         return None

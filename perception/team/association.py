@@ -33,6 +33,11 @@ class Candidates:
         return (2 / 3 * self.jaccard - self.hellinger / 3 - THRESHOLD) * (self.jaccard > 0)
 
 
+def root_shares(scores: np.ndarray) -> np.ndarray:
+    """Class scores as unit vectors, between which distance is Hellinger's."""
+    return np.sqrt(scores / scores.sum(axis=1, keepdims=True).clip(1e-12))
+
+
 def views_of(views: Sequence[Detections]) -> np.ndarray:
     """The view of each box, once they are joined."""
     return np.repeat(np.arange(len(views)), [len(each) for each in views])
@@ -40,9 +45,8 @@ def views_of(views: Sequence[Detections]) -> np.ndarray:
 
 def find_candidates(views: Sequence[Detections], layout: Layout) -> Candidates:
     owners, scores = views_of(views), Detections.joined(views).scores
-    is_sure = (
-        scores.max(axis=1) >= SURE
-    )  # two faint boxes are more likely one mistake than a target
+    # Two faint boxes are more likely one mistake than a target.
+    is_sure = scores.max(axis=1) >= SURE
     quads = np.concatenate(
         [
             transformed(homography, corners(each.xyxy))
@@ -53,10 +57,8 @@ def find_candidates(views: Sequence[Detections], layout: Layout) -> Candidates:
     centres = quads.mean(axis=1)
     radii = np.linalg.norm(quads - centres[:, None], axis=2).max(axis=1)
     near = cKDTree(centres).query_ball_point(centres, 2 * radii)
-    first, second = (
-        np.repeat(np.arange(len(near)), [len(each) for each in near]),
-        np.concatenate([[], *near]).astype(int),
-    )
+    first = np.repeat(np.arange(len(near)), [len(each) for each in near])
+    second = np.concatenate([[], *near]).astype(int)
     references = layout.references[owners]
     is_possible = (owners[first] != owners[second]) & (references[first] == references[second])
     is_possible &= is_sure[first] | is_sure[second]
@@ -67,7 +69,7 @@ def find_candidates(views: Sequence[Detections], layout: Layout) -> Candidates:
     shared = np.array(
         [cv2.intersectConvexConvex(quads[i], quads[j])[0] for i, j in pairs.tolist()]
     ).clip(0)
-    roots = np.sqrt(scores / scores.sum(axis=1, keepdims=True).clip(1e-12))
+    roots = root_shares(scores)
     return Candidates(
         owners,
         pairs,
@@ -109,8 +111,10 @@ def position_only(found: Candidates) -> np.ndarray:
 def hungarian(found: Candidates) -> np.ndarray:
     """The assignment with the largest sum of the paper's scores, in each pair of views."""
     scores, chosen = found.scores * (1 + 9 * found.are_sure), np.zeros(len(found.pairs))
-    for views in np.unique(found.views[found.pairs], axis=0):
-        own = np.flatnonzero((found.views[found.pairs] == views).all(axis=1) & (scores > 0))
+    passing = np.flatnonzero(scores > 0)
+    between = found.views[found.pairs[passing]] @ [found.views.max(initial=0) + 1, 1]
+    order = between.argsort(kind="stable")
+    for own in np.split(passing[order], np.flatnonzero(np.diff(between[order])) + 1):
         rows, columns = (np.unique(side, return_inverse=True)[1] for side in found.pairs[own].T)
         table = np.zeros((len(own) and rows.max() + 1, len(own) and columns.max() + 1))
         table[rows, columns] = scores[own]
@@ -161,10 +165,8 @@ def count_associations(
         partners = np.full(groups.max(initial=0) + 1, -2)
         partners[groups[views == view]] = identities[views == view].clip(-1)
         asked = boxes[views[boxes] != view]
-        partner, has_twin = (
-            partners[groups[asked]],
-            np.isin(identities[asked], identities[views == view]),
-        )
+        partner = partners[groups[asked]]
+        has_twin = np.isin(identities[asked], identities[views == view])
         is_same, is_paired = partner == identities[asked], partner > -2
         is_decision = shares[asked, view] | is_paired
         is_right = is_decision & np.where(has_twin, is_same, ~is_paired)

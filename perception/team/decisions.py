@@ -67,11 +67,9 @@ def surest_of(groups: np.ndarray, confidence: np.ndarray) -> np.ndarray:
 def fuse(views: Sequence[Detections], layout: Layout, groups: np.ndarray, rule: Rule) -> Fused:
     """A view keeps its own boxes, which parallax makes better there than any other view's."""
     every, owners = Detections.joined(views), views_of(views)
-    scores, sizes, order = (
-        every.scores.copy(),
-        np.bincount(groups),
-        np.argsort(groups, kind="stable"),
-    )
+    scores = every.scores.copy()
+    sizes = np.bincount(groups)
+    order = np.argsort(groups, kind="stable")
     masses = every.masses
     for size in np.unique(sizes[sizes > 1]):
         members = order[sizes[groups[order]] == size].reshape(-1, size)

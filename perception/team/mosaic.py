@@ -21,10 +21,8 @@ class Mosaic:
 
     def __init__(self, images: Sequence[np.ndarray], layout: Layout, reference: int) -> None:
         self.is_shown = layout.references == layout.references[reference]
-        shown, limit = (
-            np.flatnonzero(self.is_shown).tolist(),
-            MOST_REACH * max(layout.sizes[reference]) * len(images) ** 0.5,
-        )
+        shown = np.flatnonzero(self.is_shown).tolist()
+        limit = MOST_REACH * max(layout.sizes[reference]) * len(images) ** 0.5
         reach = np.vstack(
             [transformed(layout.homographies[view], outline(layout.sizes[view])) for view in shown]
         ).clip(-limit, limit)
@@ -35,10 +33,8 @@ class Mosaic:
             @ layout.homographies
         )
         size = np.ceil(extent * scale).astype(int).tolist()
-        self.image, nearest = (
-            np.full((size[1], size[0], 3), 255, np.uint8),
-            np.zeros(size[::-1], np.float32),
-        )
+        self.image = np.full((size[1], size[0], 3), 255, np.uint8)
+        nearest = np.zeros(size[::-1], np.float32)
         for view in shown:
             across, down = (
                 1.001 - np.abs(np.linspace(-1, 1, side, dtype=np.float32))

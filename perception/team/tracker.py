@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from perception.camera import PosedCamera
 from perception.detection.boxes import Detections, clipped
 from perception.team.alignment import Correction, align
+from perception.team.association import root_shares
 from perception.team.decisions import Fused, box_round, edge_middles, within
 
 SEARCH_M = 7.0
@@ -54,10 +55,6 @@ def _by_axis(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return _centres(values * weights) / _centres(weights)
 
 
-def _unit(scores: np.ndarray) -> np.ndarray:
-    return np.sqrt(scores / scores.sum(axis=1, keepdims=True).clip(1e-12))
-
-
 class Tracker:
     """The map's axes are along and across `heading`, as the cameras' are, so boxes stay boxes."""
 
@@ -82,7 +79,7 @@ class Tracker:
 
     def _levels(self, scores: np.ndarray) -> np.ndarray:
         """A box's middle shows a point halfway up its target, and not on the ground."""
-        return self.ground_down - (_unit(scores) ** 2 @ self.kinds.heights_m)[:, None] / 2
+        return self.ground_down - (root_shares(scores) ** 2 @ self.kinds.heights_m)[:, None] / 2
 
     def _predict(self, time_s: float) -> None:
         tracks = self.tracks = self.tracks[self.tracks["seen_s"] >= time_s - FORGET_S]
@@ -121,7 +118,7 @@ class Tracker:
         box, track = pairs["i"], near[pairs["j"]]
         theirs = self.tracks[track]
         weights = firmness[box] * np.minimum(theirs["firmness"] / 0.05, 1)
-        likeness = (_unit(found.scores)[box] * _unit(theirs["evidence"])).sum(axis=1)
+        likeness = (root_shares(found.scores)[box] * root_shares(theirs["evidence"])).sum(axis=1)
         sureness = np.sqrt(found.confidence[box] * theirs["evidence"].max(axis=1) / theirs["looks"])
         gaps = _by_axis(theirs["edges"] - edges[box], weights)
         is_placed = (_centres(weights) > 0.3).all(axis=1)
@@ -132,7 +129,7 @@ class Tracker:
         moved = edges + np.tile(correction.apply(centres) - centres, 2)
         misfit = _by_axis(np.abs(theirs["edges"] - moved[box]), weights)
         extents = (edges[:, 2:] - edges[:, :2])[box]
-        heights = (_unit(found.scores) ** 2 @ self.kinds.heights_m * slants)[box, None]
+        heights = (root_shares(found.scores) ** 2 @ self.kinds.heights_m * slants)[box, None]
         unsure_m = self.spread_m / (1 + 4 * correction.support)
         spreads = 0.15 + 0.05 * extents + 0.15 * heights + unsure_m
         costs = np.linalg.norm(misfit / spreads, axis=1) + CLASS_COST * (1 - likeness)

@@ -18,6 +18,6 @@ def with_line(image: np.ndarray, line: Line | None, camera: GroundCamera) -> np.
     if line is None:
         return image
     ranges = np.linspace(0.7, 3.2, 20)
-    pixels = camera.to_pixels(np.column_stack([ranges, line.offset(ranges)]), line.rise(ranges))
+    pixels = camera.from_ground(np.column_stack([ranges, line.offset(ranges)]), line.rise(ranges))
     path = pixels.clip(-1e4, 1e4).round().astype(np.int32)
     return cv2.polylines(image.copy(), [path], False, LINE_COLOUR, 3, cv2.LINE_AA)

@@ -8,6 +8,7 @@ from msgspec import Meta
 from envs.field_settings import CARRIER, RoadSettings
 from perception.segmentation.ground import GroundCamera
 from perception.segmentation.line import LineFinder, centroid_line, edge_line
+from scenarios.harness.detection import lens_of
 from scenarios.harness.records import System
 
 
@@ -19,7 +20,7 @@ class Settings(RoadSettings, frozen=True):
     def ground_camera(self) -> GroundCamera:
         camera = self.camera
         height_m = CARRIER.ride_m - camera.position[2]
-        return GroundCamera(camera.matrix, np.array(camera.distortion), camera.mount, height_m)
+        return GroundCamera(lens_of(camera), np.column_stack([camera.mount, [0, 0, -height_m]]))
 
     def line_finder(self, system: System) -> LineFinder:
         is_ours = system.source == "best" or (system.is_users and self.line == "best")

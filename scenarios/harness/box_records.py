@@ -48,6 +48,7 @@ class BoxBook:
 
     def __init__(self, run: Run, classes: Sequence[str]) -> None:
         self.run, self.classes, self.worlds = run, classes, len(run.config.seeds)
+        self._truths: dict[str, list[Labels]] = {}
         self._rankings: dict[tuple[Any, ...], Ranking] = {}
         self._series: dict[str, tuple[list[np.ndarray], list[int]]] = defaultdict(lambda: ([], []))
         for world, seed in enumerate(run.config.seeds):
@@ -64,10 +65,12 @@ class BoxBook:
         return self._series[f"{sheet}:{series}"][0]
 
     def truth(self, sheet: str) -> list[Labels]:
-        return [
-            Labels(rows[:, :4], rows[:, 5].astype(int), rows[:, 4] > 0)
-            for rows in self.found(sheet, TRUTH)
-        ]
+        if sheet not in self._truths:
+            self._truths[sheet] = [
+                Labels(rows[:, :4], rows[:, 5].astype(int), rows[:, 4] > 0)
+                for rows in self.found(sheet, TRUTH)
+            ]
+        return self._truths[sheet]
 
     def ranking(
         self, sheet: str, series: str, least_iou: float = 0.5, size: str = "all"

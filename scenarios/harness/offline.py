@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,6 +25,22 @@ def ask(model: agents.Model, image: np.ndarray, interpret: Interpreter[Answer]) 
         return interpret(model(image.copy()), image)
     except (Exception, SystemExit) as error:  # the user's code may raise anything
         raise ValueError(f"the model failed with {describe(error)}") from error
+
+
+class Stopwatch:
+    """`with stopwatch(name):` notes how long the work took, unless the name is empty."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, list[float]] = {}
+
+    @contextmanager
+    def __call__(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            if name:
+                self.seconds.setdefault(name, []).append(time.perf_counter() - started)
 
 
 class Examiner(Generic[Answer]):

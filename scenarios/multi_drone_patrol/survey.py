@@ -1,32 +1,31 @@
 """Score detection and fusion on the planned sweep, with nothing steering."""
 
-import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from envs.team_sweep import TeamSweep
-from perception import fusion, registration
+from perception import fusion
 from perception.detection.boxes import Detections, Labels, match_in_order
 from perception.images import encode_image
 from perception.patrol.designs import CLASSES, KINDS
 from perception.team import association
 from perception.team.decisions import Fused, fuse, weighted_boxes_fusion
-from perception.team.layout import Layout, gap_from_poses, overlap
-from perception.team.pipeline import neighbour_links, paper_fusion, team_layout
+from perception.team.layout import Layout
+from perception.team.pipeline import paper_fusion, team_layout
 from perception.team.tracker import Tracker
 from scenarios.harness.box_records import BoxLog
 from scenarios.harness.detection import detect
 from scenarios.harness.folders import write_json
-from scenarios.harness.offline import Examiner
+from scenarios.harness.offline import Examiner, Stopwatch
 from scenarios.harness.records import System
 from scenarios.multi_drone_patrol import drawing, formations
 from scenarios.multi_drone_patrol.formations import Formation
+from scenarios.multi_drone_patrol.registration_checks import check_links, try_schemes
 from scenarios.multi_drone_patrol.settings import Settings
 from scenarios.multi_drone_patrol.views import View, instants, look
 
@@ -36,7 +35,6 @@ RULES = {
     "pcr6": fusion.pcr6,
     "switch": fusion.switched,
 }
-WRONG_PX = 8.0  # a homography this far from the ground's own is wrong
 SHOWS_IOU = 0.3  # a box that fits this well shows its target, though it would not count for mAP
 SCHEME_TRIALS = 2  # instants in each world at which every registration scheme is tried
 
@@ -75,18 +73,9 @@ class Survey:
         self.first = next((each for each in systems if each.kind == "model"), None)
         self.rng, self.boxes = np.random.default_rng([seed, 2]), BoxLog()
         self.counts: dict[str, Any] = defaultdict(int)
-        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self._timed = Stopwatch()
         self.trackers: dict[tuple[Any, ...], Tracker] = {}
         self.pictures: tuple[int, dict[str, np.ndarray]] = -1, {}
-
-    @contextmanager
-    def _timed(self, name: str | None) -> Iterator[None]:
-        started = time.perf_counter()
-        try:
-            yield
-        finally:
-            if name:
-                self.seconds[name].append(time.perf_counter() - started)
 
     def _track(self, name: tuple[Any, ...], step: int, seen: Seen, key: str) -> Fused:
         if name not in self.trackers:
@@ -100,14 +89,10 @@ class Survey:
         self, name: str, groups: np.ndarray, seen: Seen, key: str, layout: Layout | None
     ) -> None:
         """Among the views that were registered."""
-        views, truths = (
-            [found[key] for _, found in seen],
-            [view.truth for view, _ in seen if view.truth],
-        )
-        identities, owners = (
-            np.concatenate(list(map(_identities, views, truths))),
-            association.views_of(views),
-        )
+        views = [found[key] for _, found in seen]
+        truths = [view.truth for view, _ in seen if view.truth]
+        identities = np.concatenate(list(map(_identities, views, truths)))
+        owners = association.views_of(views)
         shares = np.column_stack(
             [np.isin(identities, np.asarray(truth.identity)) for truth in truths]
         )
@@ -123,38 +108,6 @@ class Survey:
                 shares[own] & (references == reference),
             )
             self.counts[f"association/{name}"] += counts
-
-    def _count_registrations(self, sheet: str, views: Sequence[View]) -> None:
-        """Pairs, those that failed, those that were used though wrong, and their summed overlap."""
-        for (source, target), found in neighbour_links([view.shot for view in views]).items():
-            cameras, down = (
-                (views[source].true_camera, views[target].true_camera),
-                views[source].shot.ground_down,
-            )
-            is_wrong = found is not None and gap_from_poses(found, *cameras, down) > WRONG_PX
-            self.counts[f"registration/{sheet}"] += np.array(
-                [1, found is None, is_wrong, overlap(cameras[1], cameras[0], down)]
-            )
-
-    def _try_schemes(self, views: Sequence[View]) -> None:
-        """Tries, successes, and the successes' summed pairs, RMSE and distance from the truth."""
-        source, target = views[len(views) // 2 - 1], views[len(views) // 2]
-        for detector in get_args(registration.Detector):
-            with self._timed(f"features/{detector}"):
-                features = [
-                    registration.find_features(view.shot.image, detector)
-                    for view in (source, target)
-                ]
-            for matcher in get_args(registration.Matcher):
-                row = np.array([1.0, 0, 0, 0, 0])
-                with suppress(registration.RegistrationError):
-                    with self._timed(f"matching/{detector}/{matcher}"):
-                        found = registration.register_features(features[0], features[1], matcher)
-                    gap = gap_from_poses(
-                        found, source.true_camera, target.true_camera, source.shot.ground_down
-                    )
-                    row[1:] = (1, len(found.pairs), found.rmse_px, gap) if gap <= WRONG_PX else 0
-                self.counts[f"scheme/{detector}/{matcher}"] += row
 
     def _methods(self, seen: Seen, key: str, layout: Layout) -> dict[str, list[Detections]]:
         """Tables 6 and 7."""
@@ -172,9 +125,8 @@ class Survey:
             series |= {f"/{name}": fused.views, f"/{name}_own": fused.own}
         with self._timed("fusion/wbf"):
             series["/wbf"] = weighted_boxes_fusion(views, layout)
-        if (
-            busy := int((np.bincount(groups, Detections.joined(views).confidence) > 0.5).sum())
-        ) > self.pictures[0]:
+        busy = int((np.bincount(groups, Detections.joined(views).confidence) > 0.5).sum())
+        if busy > self.pictures[0]:
             self.pictures = (
                 busy,
                 drawing.pictures([view.shot for view, _ in seen], views, fused, layout),
@@ -200,7 +152,8 @@ class Survey:
             return {}
         with self._timed("registration" * is_main):
             layout = team_layout([view.shot for view, _ in seen])
-        self._count_registrations(sheet, [view for view, _ in seen])
+        for row in check_links([view for view, _ in seen]):
+            self.counts[f"registration/{sheet}"] += row
         ours = next(iter(tracked.values()))
         if is_main:
             series = self._methods(seen, self.first.key, layout) | {"/best_own": ours.own}
@@ -297,7 +250,9 @@ class Survey:
                 and len(views) > 1
                 and step in scored[:: -(-len(scored) // SCHEME_TRIALS)]
             ):
-                self._try_schemes(views)
+                middle = len(views) // 2
+                for scheme, row in try_schemes(views[middle - 1], views[middle], self._timed):
+                    self.counts[f"scheme/{scheme}"] += row
 
     def run(self, folder: Path, with_pictures: bool) -> None:
         steps, scored = instants(self.task, self.settings)
@@ -315,6 +270,6 @@ class Survey:
             {name: np.round(each, 4).tolist() for name, each in self.counts.items()},
             indent=-1,
         )
-        self.examiner.write(folder, with_pictures, self.seconds)
+        self.examiner.write(folder, with_pictures, self._timed.seconds)
         for name, picture in self.pictures[1].items() if with_pictures else ():
             (folder / f"{name}.jpg").write_bytes(encode_image(picture))

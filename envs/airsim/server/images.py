@@ -24,7 +24,7 @@ from envs.airsim.structs import (
     Projection,
 )
 from envs.backend import Camera, Coefficient, Frame
-from envs.sim.camera import lens_of
+from envs.sim.camera import pinhole_for
 from envs.sim.render.view import NEAR_M
 
 MAX_REQUESTS, MAX_PIXELS = 64, 40_000_000  # in one call: four 4K images fit
@@ -55,7 +55,7 @@ def get_images(
         rig.camera(image_type(request.image_type))
         for request, (rig, _) in zip(requests, rigs, strict=True)
     ]
-    if sum(math.prod(lens_of(camera).size) for camera in cameras) > MAX_PIXELS:
+    if sum(math.prod(pinhole_for(camera).size) for camera in cameras) > MAX_PIXELS:
         raise ValueError(
             f"one call returns at most {MAX_PIXELS:,} pixels; ask for fewer images at once"
         )

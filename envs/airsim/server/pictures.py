@@ -10,7 +10,7 @@ from envs.airsim.server.objects import Objects
 from envs.airsim.server.rigs import STEREO_BASELINE_M
 from envs.airsim.structs import ImageType
 from envs.backend import Camera, Frame
-from envs.sim.camera import lens_of
+from envs.sim.camera import pinhole_for
 
 FLOAT16_MAX = 65504.0
 
@@ -18,9 +18,11 @@ FLOAT16_MAX = 65504.0
 @lru_cache(maxsize=4)
 def _rays(camera: Camera) -> np.ndarray:
     """(h, w, 3): forward, right and down for each pixel, at a planar depth of 1."""
-    lens = lens_of(camera)
-    pixels = np.indices((camera.width, camera.height)).T if lens.source is None else lens.source
-    slopes = (pixels - lens.matrix[:2, 2]) / lens.matrix[0, 0]
+    pinhole = pinhole_for(camera)
+    pixels = (
+        np.indices((camera.width, camera.height)).T if pinhole.source is None else pinhole.source
+    )
+    slopes = (pixels - pinhole.matrix[:2, 2]) / pinhole.matrix[0, 0]
     return np.dstack([np.ones(slopes.shape[:2]), slopes]).astype(np.float32)
 
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from envs.backend import Share
 from envs.settings import Suite
+from envs.worlds.troubles import dusk, fog, rain
 
 
 class Conditions(Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,14 +39,10 @@ class Conditions(Struct, frozen=True, forbid_unknown_fields=True):
             "wind_mps": rng.uniform(0, 1.5),
         }
         if suite == "hard":
-            troubles: list[dict[str, Any]] = [
-                {
-                    "dusk": rng.uniform(0.7, 1),
-                    "sun_elevation_deg": rng.uniform(10, 18),
-                    "cloud": 0.2,
-                },
-                {"rain": rng.uniform(0.5, 1), "cloud": 1.0, "visibility_m": rng.uniform(120, 250)},
-                {"visibility_m": rng.uniform(50, 80), "cloud": 1.0},
+            troubles = [
+                dusk(rng, (10, 18), cloud=0.2),
+                rain(rng, (120, 250)),
+                fog(rng, (50, 80)),
                 {"bare": 0.8, "trees": 0.15},
             ]
             drawn |= {"trees": rng.uniform(0.8, 1), "wind_mps": rng.uniform(3, 6)}

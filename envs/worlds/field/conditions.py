@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from envs.backend import Share
 from envs.settings import Suite
+from envs.worlds.troubles import dusk, rain
 
 ROADS = ("plain", "obstacles", "weedy")
 PerHundred = Annotated[float, Meta(ge=0, le=6)]
@@ -50,13 +51,9 @@ class Conditions(Struct, frozen=True, forbid_unknown_fields=True):
             "visibility_m": rng.uniform(400, 1200),
         }
         if suite == "hard":
-            troubles: list[dict[str, Any]] = [
-                {
-                    "dusk": rng.uniform(0.7, 1),
-                    "sun_elevation_deg": rng.uniform(10, 16),
-                    "cloud": 0.3,
-                },
-                {"rain": rng.uniform(0.5, 1), "cloud": 1.0, "visibility_m": rng.uniform(80, 200)},
+            troubles = [
+                dusk(rng, (10, 16)),
+                rain(rng, (80, 200)),
                 {"mud": rng.uniform(0.6, 1)},
                 {"overgrowth": rng.uniform(0.75, 1)},
             ]

@@ -115,10 +115,8 @@ def plant(
     bough = add(foliage.needle_bough(rng, green[1] * 0.7, wood))
     tuft = add(foliage.grass_tuft(rng, np.vstack([green[2], straw])))
     rosettes = add(foliage.herb_rosettes(rng, green[3], rng.uniform(0.1, 0.16)))
-    maize, leaf = (
-        add(_maize_plant(rng, green[4])),
-        add(_broad_leaf(rng, green[1] * [1, 1.05, 1.25])),
-    )
+    maize = add(_maize_plant(rng, green[4]))
+    leaf = add(_broad_leaf(rng, green[1] * [1, 1.05, 1.25]))
     paddy = add(foliage.grass_tuft(rng, green[4] * 1.15 if rng.uniform() < 0.7 else straw))
     herbs = partial(undergrowth.herbs, rng, VEGETATION, rosettes)
     grass = partial(undergrowth.grass, rng, VEGETATION, tuft)
