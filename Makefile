@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := python -m pip install --quiet --disable-pip-version-check
 INSTALL := $(BIN)/$(PIP) --constraint constraints.txt
 
-.PHONY: run test lint gate baselines
+.PHONY: run test lint gate baselines manual wheel
 
 run: .venv/installed
 	$(BIN)/python -m scenarios.forest_trail $(ARGS)
@@ -23,6 +23,13 @@ gate: .venv/installed
 
 baselines: .venv/installed
 	$(BIN)/python .ci/gate.py --record
+
+# The commands and the Python that the manual shows.
+manual: .venv/installed-dev
+	$(BIN)/python .ci/manual.py
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
