@@ -24,12 +24,15 @@ def report(run: Path, /) -> int:
     Parameters
     ----------
     run
-        The run's folder.
+        The run's folder. For a folder of runs that are named after their scenarios, the index.
     """
+    from scenarios.harness.index import PAGE, runs_in, write_index
     from scenarios.harness.jobs import missing_jobs
     from scenarios.harness.runner import write_up
     from scenarios.harness.scenario import find_scenario
 
+    if runs_in(run):
+        return announce(write_index(run), run, PAGE)
     stored = open_run(run)
     if missing := sum(1 for _ in missing_jobs(stored)):
         raise ValueError(f"{run} lacks {missing} records; the command that began it will finish it")

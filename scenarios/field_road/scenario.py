@@ -29,6 +29,7 @@ from scenarios.field_road import drawing, offline
 from scenarios.field_road.scores import HEADLINE, RoadScores
 from scenarios.field_road.settings import Settings
 from scenarios.field_road.views import ride
+from scenarios.harness.claims import Published
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import write_json
 from scenarios.harness.offline import Examiner, ask
@@ -68,6 +69,11 @@ class FieldRoad(Scenario):
     )
     default_seeds = "0-5"
     headline = HEADLINE
+    published = (
+        Published("MIoU", "74.2%", "miou"),
+        Published("Pixel accuracy", "88.5%", "pixel_accuracy"),
+        Published("Line error, at most", "3.61%", "line_error_max"),
+    )
     quick_settings: ClassVar = {"views": 8, "field": {"length_m": 20.0}}
     airsim_mode = "Car"
     sightless: ClassVar = {"oracle": lambda _: road.oracle, "blind": lambda _: road.blind}

@@ -9,8 +9,9 @@ from scenarios.field_road import offline
 from scenarios.field_road.scores import RoadScores
 from scenarios.field_road.views import RANGES_M
 from scenarios.harness.assembly import PUBLISHED
+from scenarios.harness.claims import claim_verdict
 from scenarios.harness.records import System
-from scenarios.harness.statistics import claim_verdict, in_points, pooled
+from scenarios.harness.statistics import in_points, pooled
 from scenarios.harness.tables import Cell, Table
 
 NETWORKS = {

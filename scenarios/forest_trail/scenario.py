@@ -25,6 +25,7 @@ from scenarios.forest_trail.drawing import with_estimate
 from scenarios.forest_trail.scores import HEADLINE, TrailScores
 from scenarios.forest_trail.settings import Settings
 from scenarios.forest_trail.views import walk
+from scenarios.harness.claims import Published
 from scenarios.harness.episode import Columns
 from scenarios.harness.offline import Examiner, ask
 from scenarios.harness.records import Run, System
@@ -50,6 +51,11 @@ class ForestTrail(Scenario):
     settings, environment_settings = with_model_settings(Settings), TrailSettings
     columns = Columns(("along_m", "offset_m"), ("forward", "right", "yaw"), FAILURES, "offset_m")
     headline = HEADLINE
+    published = (
+        Published("Accuracy", "91.31%", "accuracy"),
+        Published("Trails flown to the end", None, "success_rate"),
+        Published("RMS deviation", None, "deviation_rms_m"),
+    )
     quick_settings: ClassVar = {"views": 30, "forest": {"length_m": 40.0}}
     sightless: ClassVar = {"oracle": lambda _: trail.oracle, "blind": lambda _: trail.blind}
 

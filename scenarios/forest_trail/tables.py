@@ -8,7 +8,8 @@ from perception.trail.designs import COMPACT_STEPS, DESIGNS
 from perception.trail.estimates import mean_fusion, product_fusion
 from scenarios.forest_trail.scores import HEADLINE, STANDS, TrailScores, chosen
 from scenarios.harness.assembly import PUBLISHED
-from scenarios.harness.statistics import Metric, bootstrap, claim_verdict
+from scenarios.harness.claims import claim_verdict
+from scenarios.harness.statistics import Metric, bootstrap
 from scenarios.harness.tables import Cell, Table
 
 DETAIL = HEADLINE | {

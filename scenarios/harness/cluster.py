@@ -133,10 +133,8 @@ class Cluster:
             ray.init(self.address, logging_level=logging.ERROR),
             progress("Sweeping", count) as update,
         ):
-            remote, parcel = (
-                ray.remote(num_cpus=1, max_retries=RETRIES)(_work),
-                ray.put(self.parcel),
-            )
+            remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_work)
+            parcel = ray.put(self.parcel)
             while done < count:
                 room = max(2 * int(ray.cluster_resources().get("CPU", 0)), 2) - len(flying)
                 for run, job in islice(waiting, max(room, 0)):

@@ -170,10 +170,8 @@ def judge(
                 and np.isin(losses[name][is_known], (-1, 0, 1)).all()
             )
             tests[name] = PairedTest(losses[name][is_known], bool(is_binary))
-    significant, level = (
-        _significant({name: test.p_value for name, test in tests.items()}),
-        ALPHA / max(len(tests), 1),
-    )
+    significant = _significant({name: test.p_value for name, test in tests.items()})
+    level = ALPHA / max(len(tests), 1)
 
     def finding(name: str, metric: Metric) -> Finding:
         tolerance, floor = tolerances.get(name, default_tolerance(metric)), floors.get(name)

@@ -114,10 +114,8 @@ class GateReport:
             for each in self.judgement.findings
         }
         cases["comparable"] = 2 * bool(self.judgement.obstacles), " ".join(self.judgement.obstacles)
-        codes, name = (
-            [code for code, _ in cases.values()],
-            NOT_XML.sub(" ", f"{self.run.config.scenario}.{self.run.config.systems[0].name}"),
-        )
+        codes = [code for code, _ in cases.values()]
+        name = NOT_XML.sub(" ", f"{self.run.config.scenario}.{self.run.config.systems[0].name}")
         root = ElementTree.Element("testsuites")
         counts = {"tests": len(codes), "failures": codes.count(1), "errors": codes.count(2)}
         suite = ElementTree.SubElement(

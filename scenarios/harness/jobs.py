@@ -41,10 +41,8 @@ def measure_latency(scenario: Scenario, run: Run, system: System, seed: int) -> 
     with scenario.make_env(run, system.source not in scenario.sightless) as env:
         given, _ = env.reset(seed=seed)
     if system.kind == "model":
-        timed, given = (
-            scenario.load_model(system.source, scenario.settings_of(run.config)),
-            main_view(given),
-        )
+        timed = scenario.load_model(system.source, scenario.settings_of(run.config))
+        given = main_view(given)
     else:
         timed = scenario.load_agent(system, run.config)
     try:

@@ -24,7 +24,13 @@ class Snapshot:
     path: Path
 
 
-Item = str | Table | Plot | Snapshot
+@dataclass(frozen=True)
+class Link:
+    text: str
+    page: str  # a relative path, with no suffix
+
+
+Item = str | Table | Plot | Snapshot | Link
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,12 @@ def _data_uri(path: Path) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_report(report: Report, folder: Path) -> None:
-    (folder / "figures").mkdir(exist_ok=True)
+def write_report(report: Report, folder: Path, page: str = "report") -> None:
     for item in (item for section in report.sections for item in section.items):
         if isinstance(item, Table):
             write_table(item, folder / "tables")
         elif isinstance(item, Plot):
+            (folder / "figures").mkdir(exist_ok=True)
             item.figure.savefig(folder / "figures" / f"{item.name}.png", dpi=DPI)
             item.figure.set_layout_engine("none")  # laid out already
             item.figure.savefig(
@@ -88,6 +94,7 @@ def write_report(report: Report, folder: Path) -> None:
         "embedded": lambda item: _data_uri(folder / location(item)),
     }
     templates.tests["table"] = lambda item: isinstance(item, Table)
-    for name in ("report.html", "report.md"):
-        page = templates.get_template(name).render(report=report)
-        (folder / name).write_text(page, encoding="utf-8")
+    templates.tests["link"] = lambda item: isinstance(item, Link)
+    for suffix in (".html", ".md"):
+        text = templates.get_template(f"report{suffix}").render(report=report)
+        (folder / f"{page}{suffix}").write_text(text, encoding="utf-8")

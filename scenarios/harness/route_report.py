@@ -15,11 +15,9 @@ MAX_WORLDS_DRAWN = 20
 
 def route_verdict(scores: RouteScores, did: str, routes: str, offline: str) -> str:
     """As in: "best flew 7 of 8 trails unaided". `offline` is a sentence to add."""
-    name, metrics, trips = (
-        scores.tested.name,
-        scores.metrics(scores.tested),
-        scores.trips[scores.tested.key],
-    )
+    name = scores.tested.name
+    metrics = scores.metrics(scores.tested)
+    trips = scores.trips[scores.tested.key]
     verdict = f"{name} crashed in {sum(t.collisions > 0 for t in trips)} of {len(trips)} episodes"
     if "success_rate" in metrics:
         verdict = f"{name} {did} {sum(t.succeeded for t in trips)} of {len(trips)} {routes} unaided"

@@ -22,6 +22,7 @@ from perception.network import Network
 from perception.onnx_model import open_onnx
 from perception.training.job import Job
 from scenarios import SCENARIOS
+from scenarios.harness.claims import Published
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import cache_folder
 from scenarios.harness.offline import Examiner
@@ -45,12 +46,11 @@ class Prediction(NamedTuple):
 class Scenario(ABC):
     name: ClassVar[str]
     environment: ClassVar[str]
-    settings: ClassVar[
-        Any
-    ]  # the environment's and the scenario's own, through `with_model_settings`
+    settings: ClassVar[Any]  # the environment's and its own, through `with_model_settings`
     environment_settings: ClassVar[type[Struct]]
     columns: ClassVar[Columns]
     headline: ClassVar[Mapping[str, str]]  # the labels of the metrics to show first
+    published: ClassVar[Sequence[Published]] = ()  # for the page of `skyloop run all`
     success: ClassVar[str] = "success_rate"  # the metric by which it is said to fail
     default_seeds: ClassVar[str] = "0-7"
     scene_seeds: ClassVar[str] = "0-2"  # on AirSim, which is slow
@@ -95,10 +95,8 @@ class Scenario(ABC):
         return self.adapt(Network(lambda feeds: hosted(feeds["rgb"]), settings.model))
 
     def load_models(self, config: Config) -> dict[str, Model]:
-        settings, models = (
-            self.settings_of(config),
-            (s for s in config.systems if s.kind == "model"),
-        )
+        settings = self.settings_of(config)
+        models = (s for s in config.systems if s.kind == "model")
         return {system.key: self.load_model(system.source, settings) for system in models}
 
     def load_agent(self, system: System, config: Config) -> Agent:

@@ -87,14 +87,6 @@ def in_points(gap: Any) -> str:
     return f"{value} points" + f" ({low} to {high})" * (gap.low is not None)
 
 
-def claim_verdict(claim: str, lead: Any, what: str) -> str:
-    """A sentence on whether a paired lead bears a paper's claim out."""
-    if lead is None or lead.low is None:
-        return ""
-    verdict = "holds" if lead.low > 0 else "fails" if lead.high < 0 else "is not borne out"
-    return f"The paper's claim that {claim} {verdict} here: {what} is {in_points(lead)}. "
-
-
 def success_rate(succeeded: ArrayLike) -> Metric:
     """With Clopper and Pearson's exact interval: 20 of 20 is not certainty."""
     count = np.size(succeeded)

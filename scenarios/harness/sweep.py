@@ -130,10 +130,8 @@ class Sweep:
     ) -> tuple[Section, list[dict[str, Any]]]:
         key, values, systems = own[0][0].key, [point.value for point, _ in own], list(own[0][1])
         are_numbers = all(map(_is_number, values))
-        places, (figure, axes) = (
-            values if are_numbers else range(len(values)),
-            panels(len(headline), 3, 2.5),
-        )
+        places = values if are_numbers else range(len(values))
+        (figure, axes) = panels(len(headline), 3, 2.5)
         for axis, (name, label) in zip(axes, headline.items(), strict=True):
             lines = [
                 (

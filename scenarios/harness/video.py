@@ -20,9 +20,8 @@ def filming(path: Path | None, rate_hz: float) -> Iterator[Callable[[np.ndarray]
     def film(image: np.ndarray) -> None:
         nonlocal writer
         height, width = image.shape[:2]
-        frame = cv2.copyMakeBorder(
-            image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE
-        )  # H.264
+        # H.264.
+        frame = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if writer is None and path:
             writer = imageio_ffmpeg.write_frames(
                 str(path.absolute()),

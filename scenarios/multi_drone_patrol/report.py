@@ -97,10 +97,8 @@ def _tracks(scores: PatrolScores, worlds: list[int]) -> Figure:
         len(worlds) * len(systems), min(len(systems), 2) if len(systems) > 1 else 2, 2.7
     )
     for axis, (world, system) in zip(axes, ((w, s) for w in worlds for s in systems), strict=True):
-        turn, origin = (
-            from_angles(0, 0, sites[world]["heading"])[:2, :2],
-            np.array(sites[world]["origin"][:2]),
-        )
+        turn = from_angles(0, 0, sites[world]["heading"])[:2, :2]
+        origin = np.array(sites[world]["origin"][:2])
         team, search = run.episodes(system)[world].log("team"), scores.searches[system.key][world]
         for drone in np.unique(team[:, 1]):
             (line,) = axis.plot(

@@ -14,6 +14,7 @@ from perception.detection.boxes import Labels
 from perception.detection.drawing import with_boxes
 from perception.onnx_model import SHIPPED
 from perception.patrol.designs import ABLATION_STEPS, CLASSES, COURSE, DESIGNS
+from scenarios.harness.claims import Published
 from scenarios.harness.detection import SHOWN_SCORE, DetectionScenario, lens_of
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import write_json
@@ -43,6 +44,10 @@ class Patrol(DetectionScenario):
     )
     default_seeds = "0-3"
     headline = HEADLINE
+    published = (
+        Published("Gain in mAP from fusion", "12.83%", "fusion_gain"),
+        Published("Fused mAP50", None, "map50_fused"),
+    )
     success = "targets_found"
     quick_settings: ClassVar = {"views": 9, "curves": False, "district": {"length_m": 20.0}}
     sightless: ClassVar = {"oracle": lambda _: patrol.Oracle(), "blind": lambda _: patrol.sweep}
@@ -63,10 +68,8 @@ class Patrol(DetectionScenario):
         return patrol.PaperTeam(model, lens, settings.height_m, settings.features)
 
     def survey(self, run: Run, seed: int, folder: Path) -> None:
-        settings, examiner = (
-            self.settings_of(run.config),
-            Examiner(self.load_models(run.config), self.interpret),
-        )
+        settings = self.settings_of(run.config)
+        examiner = Examiner(self.load_models(run.config), self.interpret)
         with self.open_world(run, seed) as task:
             write_json(
                 folder / "site.json",

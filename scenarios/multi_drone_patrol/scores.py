@@ -103,15 +103,12 @@ class PatrolScores(Scores):
         return pooled(rows, lambda sums: sums[..., 0] / sums[..., 1], unit, better)
 
     def _closed_loop(self, system: System, worlds: Sequence[int]) -> dict[str, Metric | None]:
-        searches, episodes = (
-            [self.searches[system.key][world] for world in worlds],
-            [self.run.episode(system, self.seeds[world]) for world in worlds],
-        )
+        searches = [self.searches[system.key][world] for world in worlds]
+        episodes = [self.run.episode(system, self.seeds[world]) for world in worlds]
         ended = [each.outcome.ended for each in episodes]
         crashes = [(each.steps()["event"] == "collision").sum() for each in episodes]
-        is_scored = any(
-            each.due for each in self.searches[system.key]
-        )  # a scene may name no targets
+        # A scene may name no targets.
+        is_scored = any(each.due for each in self.searches[system.key])
 
         def mean(rows: list[list[float]], unit: str, better: str) -> Metric | None:
             return (

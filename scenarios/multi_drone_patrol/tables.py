@@ -5,11 +5,12 @@ import numpy as np
 from perception import fusion
 from perception.patrol.designs import ABLATION_STEPS, CLASSES, COURSE
 from scenarios.harness.assembly import PUBLISHED
+from scenarios.harness.claims import claim_verdict
 from scenarios.harness.detection import marked_if_gaining
-from scenarios.harness.statistics import claim_verdict, in_points, weighted
+from scenarios.harness.statistics import in_points, weighted
 from scenarios.harness.tables import Cell, Table
+from scenarios.multi_drone_patrol.registration_checks import WRONG_PX
 from scenarios.multi_drone_patrol.scores import ASSOCIATION, PatrolScores
-from scenarios.multi_drone_patrol.survey import WRONG_PX
 
 EXAMPLES = {  # two drones' masses on car, van, truck and the whole frame
     2: ("weak", [[0.6, 0.3, 0.1, 0], [0.4, 0.4, 0.2, 0]]),

@@ -19,9 +19,8 @@ from perception.team.pipeline import Shot
 from scenarios.harness.detection import labels_of, lens_of
 from scenarios.multi_drone_patrol.settings import Settings
 
-Station = tuple[
-    float, float
-]  # metres to the right of the team's line, and degrees of tilt to the left
+# Metres to the right of the team's line, and degrees of tilt to the left.
+Station = tuple[float, float]
 WANDER_M, WANDER_RAD = 0.3, 0.02  # as when holding a station
 
 
@@ -55,12 +54,10 @@ def look(
     rng: Generator,
 ) -> list[View]:
     """One instant of the planned sweep. Time stands still, so one drone stands in for them all."""
-    time_s, backend, lens, views = (
-        step / settings.control_hz,
-        task.backend,
-        lens_of(settings.camera),
-        [],
-    )
+    time_s = step / settings.control_hz
+    backend = task.backend
+    lens = lens_of(settings.camera)
+    views = []
     backend.move(task.courses.actors, task.courses.poses(time_s))
     for offset_m, tilt_deg in stations:
         place = task.station(settings.speed * time_s, offset_m) + rng.normal(0, WANDER_M, 3)
@@ -84,10 +81,8 @@ def look(
 def training_views(seed: int, count: int) -> Iterator[tuple[np.ndarray, Labels]]:
     """From anywhere over a district, at varied heights and tilts."""
     settings = PatrolSettings(suite="hard" if seed % 7 < 2 else "standard")
-    district, rng = (
-        build_district(seed, settings.conditions(seed)),
-        np.random.default_rng([seed, 2]),
-    )
+    district = build_district(seed, settings.conditions(seed))
+    rng = np.random.default_rng([seed, 2])
     backend, courses = EmbeddedBackend(district.world), Courses(district.actors)
     for _ in range(count):
         backend.move(courses.actors, courses.poses(rng.uniform(0, 100)))

@@ -45,10 +45,8 @@ def _in_brief(conditions: dict[str, Any]) -> str:
 
 
 def _curves(scores: LocalizationScores) -> Figure:
-    angles, heights = (
-        sorted({*ANGLES, *MORE_ANGLES}),
-        sorted({*MORE_HEIGHTS, scores.run.config.settings["height_m"]}),
-    )
+    angles = sorted({*ANGLES, *MORE_ANGLES})
+    heights = sorted({*MORE_HEIGHTS, scores.run.config.settings["height_m"]})
     charts: list[tuple[str, str, list[Any], dict[str, Any]]] = [
         ("median error (m)", "angle_deg", angles, {}),
         ("median error at 45° (m)", "height_m", heights, {"angle_deg": 45}),
@@ -114,10 +112,10 @@ def _stages(rows: list[list[float]]) -> Figure:
 
 def _estimates(scores: LocalizationScores, world: int) -> Figure:
     run, seed = scores.run, scores.seeds[world]
-    systems, route = (
-        [each for each in run.systems("main") if each.source != "oracle"] or run.systems("main"),
-        read_csv(run.world(seed) / "route.csv"),
+    systems = [each for each in run.systems("main") if each.source != "oracle"] or run.systems(
+        "main"
     )
+    route = read_csv(run.world(seed) / "route.csv")
     marks = np.array(
         [row for row in scores.in_worlds("landmarks.json", list)[world] if row[3]]
     ).reshape(-1, 6)

@@ -15,6 +15,7 @@ from envs.worlds.seaside.landmarks import FIRST_LANDMARK
 from perception.detection.boxes import Labels
 from perception.localization.designs import ABLATION_STEPS, CLASSES, COURSE, DESIGNS
 from perception.onnx_model import SHIPPED
+from scenarios.harness.claims import Published
 from scenarios.harness.detection import DetectionScenario, labels_of
 from scenarios.harness.episode import Columns
 from scenarios.harness.folders import write_json
@@ -47,6 +48,11 @@ class VisualLocalization(DetectionScenario):
         reports=("north_m", "east_m", "north_north", "north_east", "east_east"),
     )
     headline = HEADLINE
+    published = (
+        Published("AP50", "87.9%", "ap50"),
+        Published("Error at 45°", "within 0.3 m", "error_m_45"),
+        Published("Error at 90°", "0.22 m", "error_m_90"),
+    )
     default_seeds = "0-3"
     quick_settings: ClassVar = {
         "views": 6,
@@ -79,10 +85,8 @@ class VisualLocalization(DetectionScenario):
         )
 
     def survey(self, run: Run, seed: int, folder: Path) -> None:
-        settings, examiner = (
-            self.settings_of(run.config),
-            Examiner(self.load_models(run.config), self.interpret),
-        )
+        settings = self.settings_of(run.config)
+        examiner = Examiner(self.load_models(run.config), self.interpret)
         is_first = seed == run.config.seeds[0]
         with self.open_world(run, seed) as task:
             record_site(

@@ -149,10 +149,8 @@ class LocalizationScores(RouteScores):
 
     def flight_coverage(self, system: System) -> Metric | None:
         deviations = [each[:, 1] for each in self.flights[system.key]]
-        owners, every = (
-            np.repeat(range(len(deviations)), list(map(len, deviations))),
-            np.concatenate(deviations),
-        )
+        owners = np.repeat(range(len(deviations)), list(map(len, deviations)))
+        every = np.concatenate(deviations)
         return self._over(
             np.where(np.isnan(every), np.nan, every <= ELLIPSE_95), owners, mean, None, "fraction"
         )

@@ -2,9 +2,9 @@
 
 from perception.localization.designs import ABLATION_STEPS, COURSE
 from scenarios.harness.assembly import PUBLISHED
+from scenarios.harness.claims import claim_verdict
 from scenarios.harness.detection import marked_if_gaining
 from scenarios.harness.records import System
-from scenarios.harness.statistics import claim_verdict
 from scenarios.harness.tables import Cell, Table, in_words
 from scenarios.visual_localization.scores import LocalizationScores, mean, quantile
 from scenarios.visual_localization.trials import ANGLES, HOVER_HZ, HOVER_S, SOURCES

@@ -129,10 +129,8 @@ class Trials:
         self, found: Detections, frame: Frame, instruments: Instruments
     ) -> tuple[Sighting, np.ndarray]:
         """With the acceleration that the instruments read."""
-        task, read = (
-            self.task,
-            instruments.read(self.task.backend.truth(), self.task.ground_down, 1 / HOVER_HZ),
-        )
+        task = self.task
+        read = instruments.read(self.task.backend.truth(), self.task.ground_down, 1 / HOVER_HZ)
         down_m = task.ground_down - float(read["altimeter"][0])
         return Sighting(
             found,
@@ -171,10 +169,8 @@ class Trials:
     ) -> dict[str, tuple[float, float]]:
         """Each filter starts knowing only that it hovers. Returns its error, in metres and in
         its own deviations."""
-        backend, navigators = (
-            self.task.backend,
-            {each.key: Navigator(len(CLASSES)) for each in systems},
-        )
+        backend = self.task.backend
+        navigators = {each.key: Navigator(len(CLASSES)) for each in systems}
         backend.command(np.zeros((1, 4)))
         for dither in islice(cycle(DITHERS), round(HOVER_S * HOVER_HZ)):
             backend.advance(1 / HOVER_HZ)
@@ -204,10 +200,8 @@ class Trials:
         self, trial: Trial, boxes: BoxLog | None, pictures: dict[str, np.ndarray]
     ) -> Iterator[list[Any]]:
         settings, (camera, frame) = self.settings, take_view(self.task, trial, self.rng)
-        truth, instruments = (
-            labels_of(frame, FIRST_LANDMARK),
-            Instruments(settings.sensor_noise, self.task.drift, self.rng),
-        )
+        truth = labels_of(frame, FIRST_LANDMARK)
+        instruments = Instruments(settings.sensor_noise, self.task.drift, self.rng)
         asked = [each for each in self.systems if boxes or each.role == "main"]
         found = detect(self.examiner, asked, frame.image, truth, len(CLASSES))
         if boxes:
