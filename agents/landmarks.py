@@ -75,10 +75,8 @@ class Pilot:
         return self.navigator.place
 
     def __call__(self, observation: Observation) -> np.ndarray:
-        here, plan = (
-            complex(*self.locate(observation)),
-            observation["plan"][:, :2].astype(float) @ [1, 1j],
-        )
+        here = complex(*self.locate(observation))
+        plan = observation["plan"][:, :2].astype(float) @ [1, 1j]
         steps = np.diff(plan)
         window = np.arange(max(self._index - 10, 0), min(self._index + 20, len(steps)))
         self._index = index = int(window[np.abs(plan[window] + steps[window] / 2 - here).argmin()])

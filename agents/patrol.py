@@ -120,10 +120,8 @@ class PaperTeam(Team):
         return rows[(boxes.confidence[surest] >= PAPER_SURE) & np.isfinite(rows).all(axis=1)]
 
     def __call__(self, observation: Observation) -> np.ndarray:
-        (heard, views, cameras), ground_down = (
-            self._look(observation),
-            self._ground_down(observation),
-        )
+        (heard, views, cameras) = self._look(observation)
+        ground_down = self._ground_down(observation)
         self._news, self.shown = NOTHING, {}
         if len(views_of(views)):
             shots = [

@@ -32,10 +32,8 @@ def main() -> None:
     panels["above"].plot(north, east, color=ROUTE_COLOUR, lw=4, alpha=0.5, label="trail")
     for index, system in enumerate(("2cdnn", "best")):
         episode = Episode(ROOT / "results" / "forest_trail" / "episodes" / f"{system}-{SEED}")
-        steps, style = (
-            episode.steps(),
-            {"color": system_colour(index), "lw": 1.1, "zorder": 5 - index},
-        )
+        steps = episode.steps()
+        style = {"color": system_colour(index), "lw": 1.1, "zorder": 5 - index}
         panels["above"].plot(*episode.positions()[:, :2].T, "--", label=system, **style)
         panels["along"].plot(steps["along_m"], steps["offset_m"], **style)
     panels["above"].set(aspect="equal", adjustable="datalim", xlabel="north (m)", ylabel="east (m)")

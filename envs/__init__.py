@@ -10,3 +10,4 @@ register(
 register("Skyloop/FieldRoad-v0", entry_point="envs.field_road:FieldRoadEnv")
 register("Skyloop/Patrol-v0", entry_point="envs.patrol:PatrolEnv")
 register("Skyloop/Landmarks-v0", entry_point="envs.landmarks:LandmarksEnv")
+register("Skyloop/AirToAir-v0", entry_point="envs.air_to_air:AirToAirEnv")

@@ -60,11 +60,9 @@ class FieldRoadEnv(TaskEnv[RoadSettings, RoadDrive]):
             actors = setup.scene.file.actors
         else:
             field = build_field(world, conditions)
-            backend, route, actors = (
-                EmbeddedBackend(field.world, design=CARRIER),
-                field.route,
-                field.actors,
-            )
+            backend = EmbeddedBackend(field.world, design=CARRIER)
+            route = field.route
+            actors = field.actors
         return RoadDrive(
             backend,
             route,

@@ -69,11 +69,9 @@ class LandmarksEnv(TaskEnv[LandmarkSettings, LandmarkFlight]):
             )
         else:
             seaside = build_seaside(world, conditions)
-            backend, route, landmarks = (
-                EmbeddedBackend(seaside.world),
-                seaside.route,
-                landmark_map(seaside.landmarks),
-            )
+            backend = EmbeddedBackend(seaside.world)
+            route = seaside.route
+            landmarks = landmark_map(seaside.landmarks)
         camera = settings.camera.as_on(setup.backend)
         return LandmarkFlight(
             backend,

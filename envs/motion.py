@@ -12,11 +12,9 @@ class Courses:
     def __init__(self, actors: Sequence[Actor]) -> None:
         self.actors = [actor for actor in actors if actor.course]
         courses = np.array([actor.course for actor in self.actors], float).reshape(-1, 6)
-        self._starts, self._velocities, self._reaches = (
-            courses[:, :3],
-            courses[:, 3:5],
-            courses[:, 5:],
-        )
+        self._starts = courses[:, :3]
+        self._velocities = courses[:, 3:5]
+        self._reaches = courses[:, 5:]
 
     def poses(self, time_s: float) -> np.ndarray:
         """(n, 3, 4)."""

@@ -6,7 +6,13 @@
 from importlib import import_module
 from typing import Any
 
-SCENARIOS = ("forest_trail", "field_road", "multi_drone_patrol", "visual_localization")
+SCENARIOS = (
+    "forest_trail",
+    "field_road",
+    "multi_drone_patrol",
+    "visual_localization",
+    "air_to_air",
+)
 
 
 def __getattr__(name: str) -> Any:

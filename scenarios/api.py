@@ -88,10 +88,8 @@ def _source(tested: Tested) -> str:
         raise ValueError(
             f"{tested!r} cannot be sent to another process ({error}); give it as FILE.py:OBJECT"
         ) from error
-    name, digest = (
-        re.sub(r"\W", "", getattr(tested, "__name__", type(tested).__name__)),
-        hashlib.sha256(content).hexdigest(),
-    )
+    name = re.sub(r"\W", "", getattr(tested, "__name__", type(tested).__name__))
+    digest = hashlib.sha256(content).hexdigest()
     file = user_cache_path("skyloop", appauthor=False) / "objects" / digest[:16] / f"{name}.py"
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.with_suffix(".bin").write_bytes(content)

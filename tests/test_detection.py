@@ -57,10 +57,8 @@ def test_average_precision_is_pycocotools(tmp_path):
     rng, truth, found = np.random.default_rng(0), [], []
     for _ in range(20):
         corners = rng.uniform(0, 200, (8, 2))
-        boxes, labels = (
-            np.hstack([corners, corners + rng.uniform(8, 150, (8, 2))]).round(),
-            rng.integers(3, size=8),
-        )
+        boxes = np.hstack([corners, corners + rng.uniform(8, 150, (8, 2))]).round()
+        labels = rng.integers(3, size=8)
         truth.append(Labels(boxes, labels, rng.uniform(size=8) < 0.15))
         some = rng.integers(8, size=12)
         guesses = np.where(rng.uniform(size=12) < 0.2, 0, labels[some])
@@ -181,10 +179,8 @@ def test_real_visdrone_files_are_read(real_data):
 
 
 def batch(side):
-    images, targets = (
-        torch.full((2, 3, side, side), 0.2),
-        torch.tensor([[[24.0, 30, 64, 58, 1]], [[70, 60, 100, 104, 0]]]),
-    )
+    images = torch.full((2, 3, side, side), 0.2)
+    targets = torch.tensor([[[24.0, 30, 64, 58, 1]], [[70, 60, 100, 104, 0]]])
     for image, (left, top, right, bottom, label) in zip(images, targets[:, 0].int(), strict=True):
         image[label, top:bottom, left:right] = 1
     return images, targets
@@ -193,10 +189,8 @@ def batch(side):
 @pytest.mark.parametrize("name", ["improved", "yolov3", "ssd", "landmarks full"])
 def test_a_compact_detector_learns_two_boxes(name):
     torch.manual_seed(0)
-    network, (images, targets) = (
-        HEADS[DESIGNS[name].head](DESIGNS[name], "compact", 2, False),
-        batch(128),
-    )
+    network = HEADS[DESIGNS[name].head](DESIGNS[name], "compact", 2, False)
+    (images, targets) = batch(128)
     optimiser = Muon(network.parameters(), 5e-3)
     for step in range(45):
         optimiser.param_groups[0]["lr"] = 5e-3 * max(1 - step / 30, 0.01)
@@ -224,10 +218,8 @@ def test_a_compact_detector_learns_two_boxes(name):
     ],
 )
 def test_a_paper_profile_takes_a_step(name):
-    network, (images, targets) = (
-        HEADS[DESIGNS[name].head](DESIGNS[name], "paper", 7, False),
-        batch(128),
-    )
+    network = HEADS[DESIGNS[name].head](DESIGNS[name], "paper", 7, False)
+    (images, targets) = batch(128)
     loss = network.loss(network(images), targets)
     loss.backward()
     assert loss.isfinite() and next(network.parameters()).grad.abs().sum() > 0

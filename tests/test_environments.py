@@ -16,6 +16,7 @@ EVERY = {
     "Skyloop/FieldRoad-v0": {"field": {"length_m": 10.0}},
     "Skyloop/Patrol-v0": {"district": {"length_m": 10.0}},
     "Skyloop/Landmarks-v0": {"seaside": {"length_m": 20.0}},
+    "Skyloop/AirToAir-v0": {},
 }
 FORWARD = np.float32([1, 0, 0])
 

@@ -203,10 +203,8 @@ def test_weighted_boxes_fusion_is_its_authors():
 
 
 def test_the_tracker_follows_parked_and_moving_cars_through_noisy_poses():
-    rng, lens = (
-        np.random.default_rng(0),
-        Lens(np.array([[443, 0, 255.5], [0, 443, 151.5], [0, 0, 1]]), np.zeros(5), (512, 304)),
-    )
+    rng = np.random.default_rng(0)
+    lens = Lens(np.array([[443, 0, 255.5], [0, 443, 151.5], [0, 0, 1]]), np.zeros(5), (512, 304))
     cars = np.array([[0, -6.0], [0, -3.3], [0, -0.6], [5, 4], [-5, 7], [-6, 2.5]])
     tracker = Tracker(KINDS, 0.0, 0.0, 0.5)
     for step in range(5):
@@ -309,10 +307,8 @@ def test_association_on_the_boxes_of_two_real_drones(real_data):
                 for each in rows
             ]
             layout = Layout([(1920, 1080)] * 2, np.ones(2, int), np.stack([homography, np.eye(3)]))
-            groups, ids = (
-                association.greedy(association.find_candidates(views, layout)),
-                np.concatenate([each[:, 1] for each in rows]).astype(int),
-            )
+            groups = association.greedy(association.find_candidates(views, layout))
+            ids = np.concatenate([each[:, 1] for each in rows]).astype(int)
             shares = np.column_stack([np.isin(ids, each[:, 1]) for each in rows])
             counts += association.count_associations(
                 groups, ids, ids % 2, association.views_of(views), shares

@@ -127,7 +127,7 @@ def test_an_ultralytics_export_is_letterboxed_and_its_classes_are_mapped(tmp_pat
         {"label": "person", "score": 0.6, "xyxy": [150, 70, 160, 90]},
     ]
     with pytest.raises(ValueError, match="none of the model's classes"):
-        Detector(open_onnx(path), ["boat", "buoy"])
+        Detector(open_onnx(path), ["tanker", "receiver"])
 
 
 def test_a_pickle_gets_the_export_command(skyloop):

@@ -83,10 +83,8 @@ def test_a_drone_goes_to_look_at_a_target_that_is_disputed(scores, drops):
         return np.array([[28.0, 20, 36, 28]]), np.array([[*scores, *[0] * (len(CLASSES) - 2)]])
 
     settings = SMALL | {"drones": 1, "speed": 0.5}
-    env, team = (
-        gymnasium.make("Skyloop/Patrol-v0", **settings),
-        BestTeam(model, lens_of(DownCamera(64, 48)), 30.0),
-    )
+    env = gymnasium.make("Skyloop/Patrol-v0", **settings)
+    team = BestTeam(model, lens_of(DownCamera(64, 48)), 30.0)
     observation, heights = env.reset(seed=0)[0], []
     team.reset()
     for _ in range(8):

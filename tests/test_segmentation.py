@@ -45,10 +45,8 @@ def test_scores_agree_with_scikit_learn(seed):
         rng.uniform(size=truth.shape) < 0.6, truth % 11, rng.integers(11, size=truth.shape)
     )
     counts = scores.count_pixels(truth, guess.astype(np.uint8))
-    pair, present = (
-        (truth[truth != IGNORE], guess[truth != IGNORE]),
-        {"labels": [0, 1, 3, 4, 9], "average": "macro"},
-    )
+    pair = (truth[truth != IGNORE], guess[truth != IGNORE])
+    present = {"labels": [0, 1, 3, 4, 9], "average": "macro"}
     assert scores.pixel_accuracy(counts) == pytest.approx(metrics.accuracy_score(*pair))
     assert scores.mean_accuracy(counts) == pytest.approx(metrics.recall_score(*pair, **present))
     assert scores.mean_iou(counts) == pytest.approx(metrics.jaccard_score(*pair, **present))
@@ -102,10 +100,8 @@ def test_paper_profiles_have_the_published_size_and_learn(name, millions):
 
     body, task = Segmenter(design, "paper").body, MaskTask(None, None, (32, 32), as_published=True)
     body.margin = 0  # the least input that gives one cell
-    images, targets = (
-        torch.rand(1, 3, *[380 if design.context else 32] * 2),
-        torch.ones(1, 4, 4).long(),
-    )
+    images = torch.rand(1, 3, *[380 if design.context else 32] * 2)
+    targets = torch.ones(1, 4, 4).long()
     before = task.loss(body(images), targets)
     before.backward()
     torch.optim.SGD(body.parameters(), 1e-2).step()

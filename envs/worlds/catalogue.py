@@ -10,12 +10,14 @@ import numpy as np
 
 from envs.field_settings import RoadSettings
 from envs.forest_settings import TrailSettings
+from envs.formation_settings import FormationSettings
 from envs.landmark_settings import LandmarkSettings
 from envs.patrol_settings import PatrolSettings
 from envs.route import SPACING_M, Route
 from envs.scene_file import Generated, SceneFile, write_scene
 from envs.settings import TaskSettings, checked
 from envs.sim.world import World
+from envs.worlds.airspace import build_airspace
 from envs.worlds.district import build_district
 from envs.worlds.field import build_field
 from envs.worlds.forest import build_forest
@@ -28,6 +30,7 @@ WORLDS: dict[str, tuple[type[TaskSettings], Callable[[int, Any], Any]]] = {
     "field": (RoadSettings, build_field),
     "district": (PatrolSettings, build_district),
     "seaside": (LandmarkSettings, build_seaside),
+    "airspace": (FormationSettings, build_airspace),
 }
 ON_A_PATH = ("forest", "field")
 

@@ -90,10 +90,8 @@ class Plan:
         self.lots = [part for lot in self.lots for part in _without(lot, box)]
 
     def is_free(self, points: np.ndarray) -> np.ndarray:
-        boxes, flat = (
-            np.reshape([box for box, _ in self._reserved], (-1, 2, 2)),
-            points[:, None, :2],
-        )
+        boxes = np.reshape([box for box, _ in self._reserved], (-1, 2, 2))
+        flat = points[:, None, :2]
         is_within: Any = (flat > boxes[:, 0] - 1.5) & (flat < boxes[:, 1] + 1.5)
         return ~is_within.all(axis=2).any(axis=1)
 

@@ -32,10 +32,8 @@ class BoxSet:
 
     def split(self, split: Split) -> "BoxSet":
         chosen = np.flatnonzero(in_split(self.groups, split))
-        images, annotations = (
-            [self.images[i] for i in chosen],
-            [self.annotations[i] for i in chosen],
-        )
+        images = [self.images[i] for i in chosen]
+        annotations = [self.annotations[i] for i in chosen]
         return replace(self, images=images, annotations=annotations, groups=self.groups[chosen])
 
     def read(self, index: int) -> tuple[np.ndarray, Labels]:
@@ -47,10 +45,8 @@ class BoxSet:
         copies = np.where(labels == IGNORE, len(self.classes), 1) * (xyxy[:, 2:] > xyxy[:, :2]).all(
             axis=1
         )
-        is_ignored, labels = (
-            (given.is_ignored | (labels == IGNORE)).repeat(copies),
-            labels.repeat(copies),
-        )
+        is_ignored = (given.is_ignored | (labels == IGNORE)).repeat(copies)
+        labels = labels.repeat(copies)
         labels[labels == IGNORE] = np.arange((labels == IGNORE).sum()) % len(self.classes)
         return image, Labels(xyxy.repeat(copies, axis=0), labels, is_ignored)
 
@@ -120,10 +116,8 @@ def _from_files(
     labelled = {place for place, _ in by_key.keys() & {_key(image, folder) for image in images}}
     found = []
     for image in images:
-        key, annotation = (
-            _key(image, folder),
-            Annotation(image, np.empty((0, 4)), [], np.empty(0, bool)),
-        )
+        key = _key(image, folder)
+        annotation = Annotation(image, np.empty((0, 4)), [], np.empty(0, bool))
         if file := by_key.get(key):
             annotation = (
                 formats.read_voc(file)

@@ -73,11 +73,9 @@ class Detector:
     """A class of the model's that is none of ours is dropped."""
 
     def __init__(self, network: Network, classes: Sequence[str]) -> None:
-        self.network, self.about, self.names = (
-            network,
-            network.about,
-            network.notes.classes or classes,
-        )
+        self.network = network
+        self.about = network.about
+        self.names = network.notes.classes or classes
         if self.about and self.about.get("output") != "boxes":
             raise ValueError("this model of Skyloop's is not a detector")
         ours = network.notes.indices_among(classes)

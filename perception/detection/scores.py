@@ -97,10 +97,16 @@ class Ranking:
             )
         every = np.vstack(marked)
         every = every[np.argsort(-every[:, 0], kind="stable")]
+        self._scores, self._are_right = every[:, 0], every[:, 2] > 0
         self._marks = [
             (own[:, 2] > 0, own[:, 3].astype(int))
             for own in (every[every[:, 1] == k] for k in range(classes))
         ]
+
+    def operating_point(self, least_score: float) -> tuple[float, float]:
+        """Precision and recall, over all classes together."""
+        kept = self._are_right[self._scores >= least_score]
+        return float(kept.sum() / max(len(kept), 1)), float(kept.sum() / max(self.truths.sum(), 1))
 
     def by_class(self, weights: np.ndarray | None = None) -> np.ndarray:
         """(rows, classes), for (rows, groups) weights. NaN for a class with no truth."""

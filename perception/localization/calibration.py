@@ -70,10 +70,8 @@ def calibrate(
             + f" No board of {board[0]}×{board[1]} inner corners shows in: {', '.join(unused)}"
             * bool(unused)
         )
-    (size,), flat = (
-        sizes,
-        np.insert(np.indices(board).T.reshape(-1, 2), 2, 0, axis=1).astype(np.float32),
-    )
+    (size,) = sizes
+    flat = np.insert(np.indices(board).T.reshape(-1, 2), 2, 0, axis=1).astype(np.float32)
     flags = cv2.CALIB_FIX_ASPECT_RATIO * square_pixels
     rms_px, matrix, distortion, turns, _ = cv2.calibrateCamera(
         [flat] * len(found),

@@ -44,10 +44,8 @@ def moved(anchors: Tensor, offsets: Tensor) -> Tensor:
 
 def fit_of(edges: Tensor, truths: Tensor) -> tuple[Tensor, Tensor]:
     """Each box's IoU with its own truth, and its generalised IoU loss."""
-    low, high = (
-        torch.stack([edges[:, :2], truths[:, :2]]),
-        torch.stack([edges[:, 2:], truths[:, 2:]]),
-    )
+    low = torch.stack([edges[:, :2], truths[:, :2]])
+    high = torch.stack([edges[:, 2:], truths[:, 2:]])
     shared = (high.amin(0) - low.amax(0)).clamp(min=0).prod(-1)
     union, hull = (high - low).prod(-1).sum(0) - shared, (high.amax(0) - low.amin(0)).prod(-1)
     return shared / union, 2 - shared / union - union / hull

@@ -9,6 +9,7 @@ from torchvision.models.resnet import Bottleneck
 
 from perception.detection.designs import Design
 from perception.networks.layers import (
+    EvenContrast,
     Inception,
     Residual,
     concatenated_relu,
@@ -110,10 +111,43 @@ def darknet(_design: Design, profile: Profile, _is_pretrained: bool) -> Backbone
     return Backbone([first, *stages[3:]], [8 * width, 16 * width, 32 * width])
 
 
+def gabor_darknet(design: Design, profile: Profile, is_pretrained: bool) -> Backbone:
+    """Darknet-53 as published.
+
+    The compact one has no 1×1 layers, whose four orientations would be copies. It evens out
+    contrast and pools in its early stages, where striding took three times the steps to learn a
+    shape.
+    """
+    if profile == "paper":
+        return darknet(design, profile, is_pretrained)
+    width = design.darknet_width
+
+    def blocks(wide: int, count: int) -> list[nn.Module]:
+        return [Residual(convolution(wide, wide)) for _ in range(count)]
+
+    def pooled(inputs: int, outputs: int) -> nn.Module:
+        layer, normalise, relu = convolution(inputs, outputs)
+        return nn.Sequential(layer, nn.MaxPool2d(2), normalise, relu)
+
+    early = [
+        EvenContrast(),
+        convolution(3, width, 3, 2),
+        pooled(width, 2 * width),
+        *blocks(2 * width, 1),
+        pooled(2 * width, 4 * width),
+        *blocks(4 * width, 2),
+    ]
+    middle = [convolution(4 * width, 6 * width, 3, 2), *blocks(6 * width, 2)]
+    late = [convolution(6 * width, 8 * width, 3, 2), *blocks(8 * width, 1)]
+    stages = [nn.Sequential(*each) for each in (early, middle, late)]
+    return Backbone(stages, [4 * width, 6 * width, 8 * width])
+
+
 BACKBONES: dict[str, Callable[[Design, Profile, bool], Backbone]] = {
     "resnet": resnet,
     "vgg16": vgg16,
     "darknet": darknet,
+    "gabor_darknet": gabor_darknet,
     "resnet101": resnet101,
     "inception": inception,
 }

@@ -53,6 +53,7 @@ class Dense(nn.Module):
     def __init__(self, design: Design, profile: Profile, outputs: int, is_pretrained: bool) -> None:
         super().__init__()
         self.design, self.outputs = design, outputs
+        self.terms: dict[str, float] = {}  # running means of the loss's parts, for the log
         self.width = 256 if profile == "paper" else 48
         self.backbone: Backbone = BACKBONES[design.backbone](design, profile, is_pretrained)
         self.neck = (
@@ -144,10 +145,8 @@ class RetinaNet(Dense):
             geometry.moved(anchors[where[1]], rows[positive, :4]), edges
         )
         # A score learns how well its box fits, so that a poor box gives way to a good one.
-        wanted, weights = (
-            torch.zeros_like(rows[:, 4:]),
-            torch.full_like(rows[:, 4:], 1 - FOCAL_ALPHA),
-        )
+        wanted = torch.zeros_like(rows[:, 4:])
+        weights = torch.full_like(rows[:, 4:], 1 - FOCAL_ALPHA)
         wanted[positive, labels], weights[positive, labels] = overlaps.detach(), FOCAL_ALPHA
         weights[positive] *= (shares / shares.mean())[:, None]
         focal = weights * (wanted - rows[:, 4:].sigmoid()).abs() ** FOCAL_GAMMA
@@ -214,13 +213,15 @@ class Yolo(Dense):
     def loss(self, outputs: Any, targets: Tensor) -> Tensor:
         raw, anchors, maps = outputs
         image, truth = (targets[..., 4] >= 0).nonzero(as_tuple=True)
-        boxes, labels = (
-            geometry.to_centres(targets[image, truth, :4]),
-            targets[image, truth, 4].long(),
-        )
+        boxes = geometry.to_centres(targets[image, truth, :4])
+        labels = targets[image, truth, 4].long()
         priors, each = self.shapes.reshape(-1, 2), self.shapes.shape[1]
         shared = torch.minimum(boxes[:, None, 2:], priors).prod(-1)
-        prior = (shared / (boxes[:, None, 2:].prod(-1) + priors.prod(-1) - shared)).argmax(-1)
+        fits = shared / (boxes[:, None, 2:].prod(-1) + priors.prod(-1) - shared)
+        which, prior = (
+            (fits >= fits.amax(-1, keepdim=True).clamp(max=self.design.prior_iou)).nonzero().T
+        )
+        image, boxes, labels = image[which], boxes[which], labels[which]
         level, grids = prior // each, labels.new_tensor([m.shape[2:] for m in maps])
         cells = boxes[:, :2] / labels.new_tensor(STRIDES)[level, None]
         column, row = torch.minimum(cells.long(), grids[level].flip(-1) - 1).T
@@ -245,4 +246,18 @@ class Yolo(Dense):
         classes = functional.binary_cross_entropy_with_logits(
             own[:, 5:-1], functional.one_hot(labels, self.outputs - 5).float(), reduction="sum"
         )
-        return (2 * (found - wanted).square().sum() + objectness + classes) / max(len(labels), 1)
+        if least := self.design.class_iou:
+            near, _, kinds = geometry.positives(
+                geometry.match(geometry.to_edges(anchors), targets, least, least), targets
+            )
+            classes = classes + 3 * len(labels) / max(len(kinds), 1) * functional.cross_entropy(
+                raw[near][:, 5:-1], kinds, reduction="sum"
+            )
+        terms = torch.stack([2 * (found - wanted).square().sum(), objectness, classes]) / max(
+            len(labels), 1
+        )
+        for name, value in zip(
+            ("box_loss", "objectness_loss", "class_loss"), terms.tolist(), strict=True
+        ):
+            self.terms[name] = 0.97 * self.terms.get(name, value) + 0.03 * value
+        return terms.sum()

@@ -56,6 +56,23 @@ def enlarged(maps: Tensor, factor: int = 2) -> Tensor:
     return functional.interpolate(maps, scale_factor=factor, mode="bilinear")
 
 
+class EvenContrast(nn.Module):
+    """Each pixel against its surroundings' mean and spread, so that a faint shape looks like a
+    bold one."""
+
+    SIDE_PX, FLOOR = 16, 0.09  # the floor keeps sensor noise small
+
+    def _around(self, maps: Tensor) -> Tensor:
+        """Rows first, which ONNX Runtime does ten times as fast as the whole square."""
+        rows = torch.unflatten(maps, 2, (-1, self.SIDE_PX)).mean(3)
+        return functional.avg_pool2d(rows, (1, self.SIDE_PX))
+
+    def forward(self, images: Tensor) -> Tensor:
+        detail = images - enlarged(self._around(images), self.SIDE_PX)
+        power = self._around(detail.square()).mean(1, keepdim=True)
+        return detail * enlarged((power + self.FLOOR**2).sqrt(), self.SIDE_PX).reciprocal()
+
+
 def imagenet_weights(name: str) -> dict[str, Tensor]:
     """From Hugging Face, or its cache."""
     from huggingface_hub import hf_hub_download

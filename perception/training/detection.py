@@ -17,7 +17,7 @@ from perception.detection.data import BoxSet
 from perception.detection.designs import Course, Design
 from perception.detection.model import PADDING, SIDE_STEP, framed, from_rows
 from perception.detection.scores import Ranking
-from perception.networks import anchors
+from perception.networks import anchors, gabor
 from perception.networks.detectors import Dense, RetinaNet, Ssd, Yolo
 from perception.networks.rcnn import FasterRcnn
 from perception.onnx_model import open_onnx
@@ -27,6 +27,7 @@ from perception.training.job import Job, fingerprint
 
 HEADS = {"retina": RetinaNet, "ssd": Ssd, "yolo": Yolo, "rcnn": FasterRcnn}
 VALIDATION_IMAGES, PRIOR_IMAGES = 100, 400
+SURE = 0.5  # the score at which precision and recall are logged
 CROPS_AN_IMAGE = 2  # decoding an image costs as much as learning from a crop
 ON_A_TARGET = 0.8  # of crops; the rest fall anywhere
 LEAST_KEPT = 0.3  # of a box that a crop cuts, for it to count
@@ -71,6 +72,10 @@ class BoxTask:
         is_ignored = truth.is_ignored | (areas(boxes) < LEAST_KEPT * areas(whole))
         rows = np.column_stack([boxes, np.where(is_ignored, anchors.IGNORED, truth.labels)])
         rows = rows[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 2]
+        if course.grain:
+            most = rng.integers(course.grain + 1)
+            noise = rng.integers(-most, most + 1, crop.shape, np.int16)
+            crop = cv2.add(crop, noise, dtype=cv2.CV_8U)
         return recoloured(rng, crop), rows[np.argsort(rows[:, 4] < 0, kind="stable")]
 
     def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, Tensor]:
@@ -101,7 +106,13 @@ class BoxTask:
             )
             truth.append(labels)
         ranking = Ranking(found, truth, [0] * len(found), len(self.validation.classes))
-        return {"map50": float(np.nan_to_num(ranking.mean()[0]))}
+        precision, recall = ranking.operating_point(SURE)
+        scores = {
+            "map50": float(np.nan_to_num(ranking.mean()[0])),
+            "precision": precision,
+            "recall": recall,
+        }
+        return scores | self.network.terms
 
 
 def _clustered_priors(data: BoxSet, count: int) -> Tensor:
@@ -157,6 +168,10 @@ def train(
         network.shapes.copy_(
             _clustered_priors(training, network.shapes[..., 0].numel()).view_as(network.shapes)
         )
+    if design.has_gabor:
+        gabor.modulate(network.backbone)
+        if not job.init:
+            gabor.oppose_orientations(network.backbone)
     recipe = course.recipe(job.profile, job.steps, job.seed)
     task = BoxTask(network, training, validation, course, course.crop(job.profile))
     boxes = np.vstack([each.xyxy for each in data.annotations]).tobytes()
@@ -171,5 +186,7 @@ def train(
     }
     if isinstance(network, FasterRcnn) and len(network.heads) > 1:
         about["stage_ious"] = _stage_curves(network, task)
+    about["parameters"] = sum(each.numel() for each in network.parameters())
+    gabor.fold(network)
     export_onnx(network, ["rgb"], ["boxes"], (512, 320), out, about, side_step=SIDE_STEP)
     return about

@@ -17,7 +17,6 @@ from torch.utils.data import DataLoader, Dataset
 from perception.training.muon import Muon
 from perception.training.recipe import Recipe
 
-VALIDATIONS = 8
 CHECKPOINT_EVERY_S = 30.0
 WARM_UP = 0.04  # share of the steps
 CUDA_LOADERS = 8
@@ -106,7 +105,7 @@ def fit(
         sampler=range(start, recipe.steps),
         num_workers=CUDA_LOADERS if device.type == "cuda" else 0,
     )
-    validations = {recipe.steps * (n + 1) // VALIDATIONS for n in range(VALIDATIONS)}
+    validations = {recipe.steps * (n + 1) // recipe.validations for n in range(recipe.validations)}
     saved_at = time.monotonic()
     for step, (inputs, targets) in enumerate(batches, start + 1):
         torch.manual_seed(recipe.seed * recipe.steps + step)  # for dropout

@@ -14,3 +14,4 @@ class Recipe(Struct, frozen=True):
     learning_rate: float
     final_learning_rate: float
     seed: int = 0
+    validations: int = 8

@@ -9,7 +9,9 @@ from cyclopts import App, Parameter, validators
 
 from scenarios.cli import options
 
-WorldName = Annotated[str, Parameter(help="The world: forest, field, district or seaside.")]
+WorldName = Annotated[
+    str, Parameter(help="The world: forest, field, district, seaside or airspace.")
+]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**31), help="Which world.")]
 Fixed = Annotated[
     list[str] | None,

@@ -65,21 +65,17 @@ def compare(
     from scenarios.harness.gate_report import GateReport
     from scenarios.harness.tables import to_terminal
 
-    before, after, folder = (
-        read_result(baseline),
-        read_result(run),
-        run if run.is_dir() else run.parent,
-    )
+    before = read_result(baseline)
+    after = read_result(run)
+    folder = run if run.is_dir() else run.parent
     judgement = judge(
         before,
         after,
         _limits("--tolerance", tolerance, before.metrics),
         _limits("--floor", floor, before.metrics),
     )
-    report, console = (
-        GateReport(judgement, after, folder),
-        Console(markup=False, highlight=False, emoji=False),
-    )
+    report = GateReport(judgement, after, folder)
+    console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 120  # a log has no edge to wrap at
     if judgement.findings:

@@ -79,11 +79,9 @@ def fuse(
         raise ValueError(f"{out} is not empty. Choose another --out")
     images = list(map(read_image, paths))
     views, numbering = _detected(paths, images, detections, model, assignments)
-    found, pairs, links = (
-        [registration.find_features(image, features) for image in images],
-        list(combinations(range(len(paths)), 2)),
-        {},
-    )
+    found = [registration.find_features(image, features) for image in images]
+    pairs = list(combinations(range(len(paths)), 2))
+    links = {}
     with progress("Registering pairs", len(pairs)) as update:
         for done, (first, second) in enumerate(pairs, 1):
             with suppress(registration.RegistrationError):

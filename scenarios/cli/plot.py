@@ -58,10 +58,8 @@ def _against(
     from scenarios.harness.trajectory_figure import Track
 
     ours, theirs = errors.matched(found, truth, max_gap)
-    positions, scores = (
-        found.positions,
-        dict[str, Any](poses=len(ours) or len(found.positions), matched=len(ours)),
-    )
+    positions = found.positions
+    scores = dict[str, Any](poses=len(ours) or len(found.positions), matched=len(ours))
     if align:
         if len(ours) < 3:
             raise ValueError(
@@ -138,10 +136,8 @@ def plot(
     axis, paths = {"z": "z", "down": "-z", "camera": "-y", None: None}[up], list[Path]()
     for path in trajectories:
         episodes, route = _in_run(path, seed) if (path / "episodes").is_dir() else ([path], None)
-        paths, reference = (
-            paths + episodes,
-            reference or (route if route and route.exists() else None),
-        )
+        paths = paths + episodes
+        reference = reference or (route if route and route.exists() else None)
     if len(paths) > MOST_TRACKS or (align and not reference):
         raise ValueError(
             f"a plot has at most {MOST_TRACKS} trajectories, and --align needs --reference"

@@ -83,11 +83,9 @@ def sweep(
             f"a sweep has at most {MOST_POINTS:,} points, and names each parameter once"
         )
     asked: Any = systems or [("agent", "paper")]
-    tested, worlds, points = (
-        resolve_systems(scenario, asked),
-        choose_seeds(scenario, seeds, quick),
-        [],
-    )
+    tested = resolve_systems(scenario, asked)
+    worlds = choose_seeds(scenario, seeds, quick)
+    points = []
     for key, texts in varied:
         own = []
         for text in texts:

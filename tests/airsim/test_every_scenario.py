@@ -29,6 +29,12 @@ CASES = {
         ["seaside.length_m=15", "views=3", "hovers=0", "curves=false"],
         {"ap50": 0.6, "success_rate": 1},
     ),
+    "air_to_air": (
+        "airspace",
+        {},
+        ["duration_s=3", "views=4", "curves=false"],
+        {"map50": 0.4, "in_view_rate": 0.9},
+    ),
 }
 
 

@@ -271,9 +271,8 @@ def test_a_recording_can_be_read_back(serve, tmp_path):
     np.testing.assert_allclose(np.diff(flown.positions[2:], axis=0), [[0, 1, 0]] * 3, atol=0.1)
     png, pfm = (log.parent / "images" / name for name in log.read_text().split()[-1].split(";"))
     assert cv2.imread(png).shape == (144, 256, 3)
-    assert (
-        cv2.imread(pfm, cv2.IMREAD_UNCHANGED)[0, 0] < 10
-    )  # AirSim's rows are upside down to others
+    # AirSim's rows are upside down to others.
+    assert cv2.imread(pfm, cv2.IMREAD_UNCHANGED)[0, 0] < 10
 
 
 @pytest.mark.parametrize(

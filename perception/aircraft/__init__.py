@@ -1,0 +1,1 @@
+"""Telling two kinds of aircraft apart, and keeping track of one."""

@@ -1,0 +1,1 @@
+"""The Gabor detector keeps formation."""
