@@ -1,5 +1,4 @@
-"""Each scenario's whole loop: building worlds, cameras, the model, the agent, physics and
-records."""
+"""Each scenario's whole loop: worlds, cameras, the model, the agent, physics and records."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -43,8 +43,7 @@ def _network(design: Any, about: dict[str, Any]) -> nn.Module:
 
 
 def _load(network: nn.Module, path: Path) -> None:
-    """Where a file has batch normalisation folded into its convolution, a shift is all that is
-    left of it."""
+    """Of a batch normalisation that the file has folded, only its shift is left."""
     stored = {each.name: torch.tensor(to_array(each)) for each in onnx.load(path).graph.initializer}
     for (before, _), (name, layer) in pairwise(network.named_modules()):
         if isinstance(layer, nn.BatchNorm2d) and f"{name}.bias" not in stored:

@@ -1,22 +1,46 @@
-"""Draw the README's picture from the reference run: `python docs/make_images.py`."""
+"""Draw the manual's pictures: `python docs/make_images.py`."""
 
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image, ImageOps
 
+import agents
 from envs.backend import Camera
 from envs.rotations import from_angles
 from envs.sim.camera import photograph
 from envs.worlds.forest import Conditions, build_forest
-from perception.images import resized
+from perception.images import resized, unstretched
+from scenarios import SCENARIOS
 from scenarios.harness.figures import ROUTE_COLOUR, house_style, system_colour
 from scenarios.harness.records import Episode
+from scenarios.harness.scenario import find_scenario
 
 ROOT, SEED, ALONG_M = Path(__file__).parents[1], 18, 30.0
+GALLERY = (("standard", 2), ("standard", 5), ("hard", 0))
 
 
-def main() -> None:
+def gallery() -> None:
+    """Each world through its scenario's own camera, some seconds into the oracle's episode."""
+    panels = []
+    for name, seconds in zip(SCENARIOS, (12, 8, 12, 15, 9), strict=True):
+        scenario, column = find_scenario(name), []
+        for suite, seed in GALLERY:
+            settings = scenario.settings(suite=suite)
+            oracle = scenario.sightless["oracle"](settings)
+            with scenario.open_env(settings, observation="state", render_mode="rgb_array") as env:
+                observation, _ = env.reset(seed=seed)
+                agents.reset(oracle)
+                for _ in range(int(seconds * settings.control_hz)):
+                    observation = env.step(oracle(observation))[0]
+                image = Image.fromarray(unstretched(env.render(), settings.camera.stretch))
+            column.append(ImageOps.expand(ImageOps.fit(image, (320, 180)), 2, "white"))
+        panels.append(np.vstack(column))
+    Image.fromarray(np.hstack(panels)).save(ROOT / "docs" / "worlds.jpg", quality=88)
+
+
+def forest_flights() -> None:
     forest = build_forest(SEED, Conditions.drawn(SEED, "standard"))
     route, here = forest.route, forest.route.point(ALONG_M)
     rotation = from_angles(0, -0.17, float(route.bearing(here, ALONG_M + 4)))
@@ -45,4 +69,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     with house_style():
-        main()
+        forest_flights()
+    gallery()

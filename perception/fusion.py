@@ -131,14 +131,12 @@ def _redistributed(given: ArrayLike, by_sum: bool) -> np.ndarray:
 
 
 def pcr5(masses: ArrayLike) -> np.ndarray:
-    """Each conflicting product goes back to its sets, by the product of the masses given to
-    each."""
+    """Each conflicting product goes back to its sets, by the product of their masses."""
     return _redistributed(masses, by_sum=False)
 
 
 def pcr6(masses: ArrayLike) -> np.ndarray:
-    """As PCR5, but by the sum of the masses given to each set. For two sources they are the
-    same."""
+    """As PCR5, but by the sum of each set's masses. For two sources they are the same."""
     return _redistributed(masses, by_sum=True)
 
 

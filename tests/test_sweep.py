@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from scenarios.harness.statistics import Metric
-from scenarios.harness.sweep import breaking_point
+from scenarios.harness.sweep_report import breaking_point
 
 LANDING = Path(__file__).parents[1] / "examples" / "landing.py"
 MODEL = """

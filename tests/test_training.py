@@ -1,12 +1,14 @@
 import json
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import torch
 
 from envs.settings import FIRST_TRAINING_SEED
 from perception.images import read_image, resized
-from perception.onnx_model import open_onnx
+from perception.onnx_model import SHIPPED, open_onnx
 from perception.trail.data import read_trail_set
 from perception.trail.designs import DESIGNS
 from perception.trail.features import FEATURES
@@ -122,3 +124,16 @@ def test_a_user_trains_on_a_folder_and_scores_the_model(skyloop, folder):
     assert json.loads(out)["accuracy"] > 0.9
     status, _, errors = skyloop(*train)
     assert (status, "new .onnx file" in errors) == (2, True)
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.onnx")), ids=lambda path: path.stem)
+def test_onnx_runtime_can_fold_a_shipped_models_batch_normalisation(path, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(tmp_path / "folded.onnx")
+    onnxruntime.InferenceSession(path, options)
+    nodes = onnx.load(tmp_path / "folded.onnx").graph.node
+    convolved = {node.output[0] for node in nodes if node.op_type == "Conv"}
+    assert convolved and not any(
+        node.op_type == "BatchNormalization" and node.input[0] in convolved for node in nodes
+    )

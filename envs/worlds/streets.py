@@ -42,8 +42,7 @@ class Street:
 
 
 class Plan:
-    """Level ground about the origin. Lots and other boxes are (2, 2): the low corner, then the
-    high."""
+    """Level ground about the origin. A lot or other box is (2, 2): its low and high corners."""
 
     def __init__(self, rng: Generator, size_m: np.ndarray, block_m: tuple[float, float]) -> None:
         shape = grid_shape(size_m, TERRAIN_SPACING_M)

@@ -50,8 +50,7 @@ class Detections:
 
     @property
     def masses(self) -> np.ndarray:
-        """(n, classes + 1). What the classes leave goes to the whole frame, so confidence is
-        kept."""
+        """(n, classes + 1). What the classes leave goes to the whole frame."""
         shares = self.scores / np.maximum(self.scores.sum(axis=1, keepdims=True), 1)
         return np.column_stack([shares, (1 - shares.sum(axis=1)).clip(0)])
 
@@ -157,8 +156,7 @@ def match_in_order(
 
 
 def suppressed(candidates: Detections, limit: float = SUPPRESSION_IOU) -> Detections:
-    """Whatever its class, a box gives way to a surer one on top of it, which keeps all its
-    scores."""
+    """Whatever its class, a box gives way to a surer one on it, which keeps all its scores."""
     confidence = candidates.confidence
     order = np.flatnonzero((confidence >= LEAST_CONFIDENCE) & (areas(candidates.xyxy) > 0))
     order = order[np.argsort(-confidence[order], kind="stable")[:MOST_CANDIDATES]]

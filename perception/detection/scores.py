@@ -69,8 +69,7 @@ class Ranking:
         size: str = "all",
         group_count: int = 1,
     ) -> None:
-        """`found` has each image's rows, as `Detections.listed` gives them. `groups` count from
-        0."""
+        """`found` has each image's `Detections.listed`. `groups` count from 0."""
         low, high = SIZES[size]
         self.truths = np.zeros((classes, max(max(groups, default=0) + 1, group_count)))
         marked = [np.empty((0, 4))]

@@ -47,8 +47,7 @@ def find_corners(image: np.ndarray, board: tuple[int, int]) -> np.ndarray | None
 def calibrate(
     views: Iterable[tuple[str, np.ndarray]], board: tuple[int, int], square_pixels: bool = True
 ) -> Calibration:
-    """From named images. `board` counts inner corners. Levenberg and Marquardt's method refines
-    it."""
+    """From named images, by Levenberg and Marquardt's method. `board` counts inner corners."""
     sizes: dict[tuple[int, int], list[str]] = {}
     found, unused = [], []
     for name, image in views:

@@ -187,8 +187,7 @@ class Ssd(Dense):
 
 
 class Yolo(Dense):
-    """Three priors a cell. A centre is a sigmoid within its cell, and a size the prior's times
-    e^u."""
+    """Three priors a cell. A centre is a sigmoid within its cell, and a size is prior × e^u."""
 
     def __init__(self, design: Design, profile: Profile, classes: int, is_pretrained: bool) -> None:
         super().__init__(design, profile, 5 + classes, is_pretrained)

@@ -57,8 +57,7 @@ def enlarged(maps: Tensor, factor: int = 2) -> Tensor:
 
 
 class EvenContrast(nn.Module):
-    """Each pixel against its surroundings' mean and spread, so that a faint shape looks like a
-    bold one."""
+    """Each pixel against its surroundings' mean and spread, so that faint shapes look bold."""
 
     SIDE_PX, FLOOR = 16, 0.09  # the floor keeps sensor noise small
 

@@ -1,5 +1,4 @@
-"""Faster R-CNN, with any number of cascaded heads. Every step has a fixed size, so it exports
-whole."""
+"""Faster R-CNN, with cascaded heads. Every step has a fixed size, so it exports whole."""
 
 from typing import Any
 

@@ -22,8 +22,7 @@ class Design(Struct, frozen=True):
         return (384, 224) if self.network == "pyramid" else (320, 192)
 
     def stages(self, profile: Profile, steps: int | None, seed: int) -> dict[str, Recipe]:
-        """`steps` is shared between the simple images and all of them. A context module adds
-        more."""
+        """The simple images and the whole set share `steps`. A context module adds more."""
         is_paper = profile == "paper" and self.network != "pyramid"
         usual = PYRAMID_STEPS if self.network == "pyramid" else COMPACT_STEPS
         total = steps or (PAPER_STEPS if is_paper else usual)

@@ -13,8 +13,7 @@ from perception.segmentation.classes import CLASSES
 
 @compiled
 def _cells(coarse: int, fine: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where each coarse sample's span starts among the fine ones, and each fine one's way into
-    it."""
+    """Each coarse sample's first fine one, and how far past its coarse one each fine one lies."""
     at = np.minimum(np.maximum((np.arange(fine) + 0.5) * coarse / fine - 0.5, 0), coarse - 1)
     before = np.floor(at)
     return np.searchsorted(before, np.arange(coarse + 1)), (at - before).astype(np.float32)

@@ -35,8 +35,7 @@ def as_complex(points: np.ndarray) -> np.ndarray:
 
 
 def align(places: np.ndarray, gaps: np.ndarray, weights: np.ndarray, spread_m: float) -> Correction:
-    """Each possible match votes with its gap. `spread_m` is how far off the pose is likely to
-    be."""
+    """Each possible match votes with its gap. `spread_m` is the pose's likely error."""
     if not len(gaps):
         return Correction()
     at, votes = as_complex(places), as_complex(gaps)

@@ -58,8 +58,7 @@ def overlap(source: PosedCamera, target: PosedCamera, ground_down: float) -> flo
 def gap_from_poses(
     found: Registration, source: PosedCamera, target: PosedCamera, ground_down: float
 ) -> float:
-    """The mean distance, in pixels and over the overlap, from where the ground would put a
-    point."""
+    """The mean distance over the overlap, in pixels, from where the ground would put a point."""
     here, there = _shared_ground(source, target, ground_down)
     gaps = np.linalg.norm(transformed(found.homography, here) - there, axis=-1)
     return float(np.nan_to_num(gaps.mean(), nan=np.inf)) if len(gaps) else np.inf

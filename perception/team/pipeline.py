@@ -39,8 +39,7 @@ class Shot:
         return find_features(self.image, self.detector)
 
     def registered_on(self, other: "Shot") -> Registration | None:
-        """None if it fails. The poses only veto a fit, as to the roofs or to the next parked
-        car."""
+        """None if it fails. The poses only veto a fit, as to the roofs or the next parked car."""
         if other not in self._links:
             self._links[other] = None
             with suppress(RegistrationError):

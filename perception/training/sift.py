@@ -18,7 +18,7 @@ from perception.detection.data import BoxSet
 from perception.training.augment import spread_over
 from perception.training.job import Job
 
-IMAGES, DIMENSIONS, BOOK_POINTS = 700, 48, 20_000
+IMAGES, DIMENSIONS, BOOK_POINTS = 350, 48, 20_000
 WORDS = {"bow": 400, "vlad": 32, "fisher": 24}
 
 

@@ -131,9 +131,8 @@ def _crowd(rng: Generator, frame: np.ndarray) -> Iterator[tuple[str, list[float]
     count = COUNTS[rng.integers(len(COUNTS))]
     kinds = (rng.random(count) / AIRCRAFT_SHARE).astype(int)
     sizes = np.interp(rng.random(count), *CROWD_SIZES_PX)
-    sizes = np.where(
-        kinds < len(CLASSES), sizes, np.exp(rng.uniform(*np.log(BIRDS.size_px), count))
-    )
+    low, high = np.log(BIRDS.size_px)
+    sizes = np.where(kinds < len(CLASSES), sizes, np.exp(rng.uniform(low, high, count)))
     spots = rng.uniform(-0.95, 0.95, (count, 2))
     is_near = squareform(pdist(spots * frame / 2)) < ELBOW_ROOM * (sizes + sizes[:, None])
     is_free = np.ones(count, bool)

@@ -74,7 +74,8 @@ def sweep(
     from scenarios.harness.planning import check_loading, choose_seeds, plan_run
     from scenarios.harness.runner import default_folder
     from scenarios.harness.scenario import find_scenario
-    from scenarios.harness.sweep import Point, Sweep
+    from scenarios.harness.sweep import Sweep
+    from scenarios.harness.sweep_report import Point
     from scenarios.harness.systems import resolve_systems
 
     scenario, varied = find_scenario(name), list(map(_values, vary))

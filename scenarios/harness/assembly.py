@@ -1,5 +1,4 @@
-"""Put a report together: the verdict, the worst episodes, the scores, and a scenario's own
-parts."""
+"""Put a report together: verdict, worst episodes, scores, and a scenario's own parts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice

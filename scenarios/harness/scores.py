@@ -23,8 +23,7 @@ class Scores(ABC):
 
     @abstractmethod
     def measure(self, system: System, worlds: Sequence[int]) -> dict[str, Metric]:
-        """Over some worlds, by their places among the seeds. What cannot be measured is left
-        out."""
+        """Over some worlds, by their places among the seeds. Only what can be measured."""
 
     def metrics(self, system: System) -> dict[str, Metric]:
         if system.key not in self._whole:

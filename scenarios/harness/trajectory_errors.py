@@ -19,8 +19,7 @@ def travelled(points: np.ndarray) -> np.ndarray:
 
 
 def cross_track(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """From above: how far each point is to the right of a path, which runs straight on at its
-    ends."""
+    """From above: how far each point is right of a path, which runs straight on at its ends."""
     along = travelled(reference[:, :2])
     if not along[-1]:
         return np.linalg.norm(points[:, :2] - reference[0, :2], axis=1)

@@ -16,8 +16,7 @@ WRONG_PX = 8.0  # a homography this far from the ground's own is wrong
 
 
 def check_links(views: Sequence[View]) -> Iterator[np.ndarray]:
-    """For each pair of neighbours: 1, whether it failed, whether it was used though wrong, and
-    its overlap."""
+    """For each pair of neighbours: 1, failed, used though wrong, and its overlap."""
     for (source, target), found in neighbour_links([view.shot for view in views]).items():
         ours, theirs = views[source].true_camera, views[target].true_camera
         down = views[source].shot.ground_down
@@ -26,8 +25,7 @@ def check_links(views: Sequence[View]) -> Iterator[np.ndarray]:
 
 
 def try_schemes(source: View, target: View, timed: Stopwatch) -> Iterator[tuple[str, np.ndarray]]:
-    """For each scheme of Table 5: 1, and if it succeeded 1, its pairs, its RMSE and its distance
-    from the truth."""
+    """For each scheme of Table 5: 1, succeeded, pairs, RMSE, and distance from the truth."""
     cameras = source.true_camera, target.true_camera
     for detector in get_args(registration.Detector):
         with timed(f"features/{detector}"):

@@ -24,7 +24,7 @@ from scenarios.harness.routes import LOOP_COLUMNS, LOOP_NOTE
 from scenarios.harness.tables import shown
 from scenarios.visual_localization import tables
 from scenarios.visual_localization.scores import HEADLINE, LocalizationScores
-from scenarios.visual_localization.trials import ANGLES, MORE_ANGLES, MORE_HEIGHTS
+from scenarios.visual_localization.trial_views import ANGLES, MORE_ANGLES, MORE_HEIGHTS
 
 FLYING = LOOP_COLUMNS | {
     "deviation_max_m": "Largest deviation",

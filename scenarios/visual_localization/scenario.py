@@ -23,7 +23,7 @@ from scenarios.harness.offline import Examiner
 from scenarios.harness.records import Config, Run, System
 from scenarios.harness.routes import record_site
 from scenarios.harness.settings import with_model_settings
-from scenarios.visual_localization import trials
+from scenarios.visual_localization import trial_views, trials
 from scenarios.visual_localization.scores import HEADLINE, LocalizationScores
 from scenarios.visual_localization.settings import Settings
 from scenarios.visual_localization.training_views import training_views
@@ -115,8 +115,8 @@ class VisualLocalization(DetectionScenario):
     ) -> Iterator[tuple[np.ndarray, Labels]]:
         rng = np.random.default_rng([seed, 2])
         frames = (
-            trials.take_view(task, trial, rng)[1]
-            for trial in trials.plan_trials(task, replace(settings, curves=False), rng)
+            trial_views.take_view(task, trial, rng)[1]
+            for trial in trial_views.plan_trials(task, replace(settings, curves=False), rng)
         )
         return ((frame.image, labels_of(frame, FIRST_LANDMARK)) for frame in frames)
 

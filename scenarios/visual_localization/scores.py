@@ -11,7 +11,7 @@ from scenarios.harness.box_records import BoxBook
 from scenarios.harness.records import Episode, Run, System, read_csv
 from scenarios.harness.routes import LOOP_COLUMNS, RouteScores
 from scenarios.harness.statistics import Metric, weighted
-from scenarios.visual_localization.trials import ANGLES
+from scenarios.visual_localization.trial_views import ANGLES
 
 HEADLINE = {
     "ap50": "AP50",
@@ -36,8 +36,7 @@ def quantile(share: float) -> Statistic:
 
 
 def _flight_errors(episode: Episode) -> np.ndarray:
-    """For each report, how far off it is: in metres, and in its own deviations where it gives
-    them."""
+    """Each report's error: in metres, and in its own deviations where it gives them."""
     reports = episode.log("reports")
     gaps = (
         reports[:, 1:3]
@@ -104,8 +103,7 @@ class LocalizationScores(RouteScores):
         worlds: Sequence[int] | None = None,
         **where: Any,
     ) -> Metric | None:
-        """Over views that show their landmark. By default those aimed at it from the run's
-        height."""
+        """Over views that show their landmark. By default, aimed from the run's height."""
         usual = {
             "method": method,
             "in_view": 1,

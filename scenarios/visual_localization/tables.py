@@ -7,7 +7,8 @@ from scenarios.harness.detection import marked_if_gaining
 from scenarios.harness.records import System
 from scenarios.harness.tables import Cell, Table, in_words
 from scenarios.visual_localization.scores import LocalizationScores, mean, quantile
-from scenarios.visual_localization.trials import ANGLES, HOVER_HZ, HOVER_S, SOURCES
+from scenarios.visual_localization.trial_views import ANGLES
+from scenarios.visual_localization.trials import HOVER_HZ, HOVER_S, SOURCES
 
 TABLE1 = {
     "faster_rcnn": "Faster R-CNN",

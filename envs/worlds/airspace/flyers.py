@@ -1,5 +1,4 @@
-"""A tanker, a receiver and birds, each about its own middle. Paint tells nothing of which is
-which."""
+"""A tanker, a receiver and birds, each about its own middle. Both aircraft are painted alike."""
 
 import numpy as np
 from numpy.random import Generator

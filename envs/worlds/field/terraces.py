@@ -51,8 +51,7 @@ def _sites(
     gaps: tuple[float, float],
     taken: np.ndarray,
 ) -> np.ndarray:
-    """Discs beside the road, clear of it and of those `taken`: rows of north, east, z and
-    radius."""
+    """Rows of north, east, z and radius: discs beside the road, clear of those `taken`."""
     found = taken
     for along in np.arange(rng.uniform(0, every_m), route.length_m + 35, every_m):
         radius = rng.uniform(*radii)
