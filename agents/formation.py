@@ -19,9 +19,11 @@ from perception.detection.boxes import as_detections
 
 HOLD = np.zeros(4)
 # Chosen on training seeds.
-PAPER_GAIN, BEST_GAIN, TURN_GAIN = 1.0, 1.0, 2.0  # 1/s
+PAPER_GAIN, BEST_GAIN, TURN_GAIN = 0.3, 1.2, 2.0  # 1/s
 PAPER_PATIENCE_S, CHASE_S, SEARCH_RADPS = 0.6, 6.0, 0.8
-SURE_AGAIN = 0.7  # a box this sure starts the track anew
+WAIT_S = 2.0  # at the start, before it turns to search
+PAPER_SURE, FIRST_SIGHT = 0.5, 0.25
+ADRIFT_S, SURE_AGAIN = 0.7, 0.9  # after so long unseen, a box this sure starts the track anew
 
 
 def station_action(
@@ -73,7 +75,7 @@ class Follower:
         agents.reset(self.model)
         self.track: LeaderTrack | None = None
         self._action, self._unseen_s = HOLD, math.inf
-        self._velocity = np.zeros(3)
+        self._velocity, self._waited_s = np.zeros(3), 0.0
 
     def reports(self) -> np.ndarray:
         boxes = self.found.xyxy[[] if self.chosen is None else [self.chosen]]
@@ -94,7 +96,10 @@ class PaperFollower(Follower):
 
     def __call__(self, observation: Observation) -> np.ndarray:
         camera = self.look(observation)
-        self.chosen, self._unseen_s = surest_tanker(self.found, 0.3), self._unseen_s + self.period_s
+        self.chosen, self._unseen_s = (
+            surest_tanker(self.found, PAPER_SURE),
+            self._unseen_s + self.period_s,
+        )
         if self.chosen is not None:
             offset, self._unseen_s = offsets_of(self.found, camera)[self.chosen], 0.0
             self._action = station_action(
@@ -117,23 +122,17 @@ class BestFollower(Follower):
         self.chosen = None
         if self.track:
             self.track.coast((velocity + self._velocity) / 2, self.period_s)
-            self.chosen = self.track.correct(self.found, camera)
+            self.chosen = self.track.correct(self.found, camera, observation["image"])
         self._velocity = velocity
-        is_adrift = self.track is None or self.track.unseen_s > 3.5 * self.period_s
-        if (
-            is_adrift
-            and (
-                sure := surest_tanker(
-                    self.found, SURE_AGAIN if self.track and not self.track.is_lost else 0.5
-                )
-            )
-            is not None
-        ):
+        is_adrift = self.track is None or self.track.unseen_s > ADRIFT_S
+        least = SURE_AGAIN if self.track and not self.track.is_lost else FIRST_SIGHT
+        if is_adrift and (sure := surest_tanker(self.found, least)) is not None:
             offset, self.chosen = offsets_of(self.found, camera)[sure], sure
             self.track = LeaderTrack(offset, self.cruising(offset))
         if self.track and self.track.unseen_s > CHASE_S:
             self.track = None
         if not self.track:
-            return np.array([0, 0, 0, SEARCH_RADPS])
+            self._waited_s += self.period_s
+            return np.array([0, 0, 0, SEARCH_RADPS * (self._waited_s > WAIT_S)])
         offset, lead = self.track.state.reshape(2, 3)
         return station_action(offset, lead, self.distance_m, BEST_GAIN, observation["attitude"][2])

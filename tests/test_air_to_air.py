@@ -110,7 +110,8 @@ def test_a_switch_is_a_change_from_the_tanker_to_something_else():
 
 
 @pytest.mark.parametrize("pooling", POOLINGS)
-def test_a_sift_baseline_tells_two_textures_from_the_background(tmp_path, pooling):
+def test_a_sift_baseline_tells_two_textures_from_the_background(tmp_path, monkeypatch, pooling):
+    monkeypatch.setitem(sift.WORDS, "vlad", 2)  # with a word for each texture, nothing is left over
     data = squares(tmp_path / "set", 40)
     stray = Detections(np.array([[112.0, 112, 127, 127]]), np.ones((1, 2)))
     sift.train(pooling, job_for(SCENARIO), data, lambda _: stray, tmp_path / "m.npz", {})

@@ -291,9 +291,8 @@ def squares(folder, count):
     folder.mkdir()
     for number in range(count):
         image, (x, y) = rng.integers(90, 130, (128, 128, 3), np.uint8), rng.integers(10, 80, 2)
-        image[y : y + 30, x : x + 30] = (
-            255 * ((np.indices((30, 30))[number % 2] // 5) % 2)[..., None]
-        )
+        waves = np.sin(np.indices((30, 30))[number % 2] * rng.uniform(0.4, 0.9) + rng.uniform(0, 7))
+        image[y : y + 30, x : x + 30] = 255 * (waves > 0)[..., None]
         (folder / f"{number}.jpg").write_bytes(encode_image(image))
         rows.append(f"{number}.jpg,v{number // 4},{('rows', 'columns')[number % 2]},{x},{y},30,30")
     (folder / "boxes.csv").write_text("\n".join(rows))

@@ -58,7 +58,7 @@ def test_the_camera_is_the_papers():
     assert CAMERA.to_ground(np.array([[255.5, 255.5]]))[0] == pytest.approx(
         [0.8 / np.tan(np.radians(15)), 0]
     )
-    assert CAMERA.matrix.diagonal()[:2] == pytest.approx([640 * 512 / 1280, 640 * 512 / 720])
+    assert CAMERA.lens.matrix.diagonal()[:2] == pytest.approx([640 * 512 / 1280, 640 * 512 / 720])
 
 
 @pytest.mark.parametrize("seed", range(6))

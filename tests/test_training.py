@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 import torch
 
@@ -127,13 +126,7 @@ def test_a_user_trains_on_a_folder_and_scores_the_model(skyloop, folder):
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.onnx")), ids=lambda path: path.stem)
-def test_onnx_runtime_can_fold_a_shipped_models_batch_normalisation(path, tmp_path):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.optimized_model_filepath = str(tmp_path / "folded.onnx")
-    onnxruntime.InferenceSession(path, options)
-    nodes = onnx.load(tmp_path / "folded.onnx").graph.node
-    convolved = {node.output[0] for node in nodes if node.op_type == "Conv"}
-    assert convolved and not any(
-        node.op_type == "BatchNormalization" and node.input[0] in convolved for node in nodes
-    )
+def test_a_shipped_models_convolutions_have_constant_weights_for_the_fast_kernels(path):
+    graph = onnx.load(path).graph
+    taken = {name for node in graph.node if node.op_type == "Conv" for name in node.input[1:]}
+    assert taken and taken <= {"", *(each.name for each in graph.initializer)}

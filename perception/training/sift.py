@@ -19,6 +19,7 @@ from perception.training.augment import spread_over
 from perception.training.job import Job
 
 IMAGES, DIMENSIONS, BOOK_POINTS = 350, 48, 20_000
+PENALTIES = (0.3, 1, 3, 10)  # the best on held-out boxes is kept
 WORDS = {"bow": 400, "vlad": 32, "fisher": 24}
 
 
@@ -75,18 +76,19 @@ def train(
         pooling, np.random.default_rng(job.seed).permutation(points)[:BOOK_POINTS], job.seed
     )
     features = np.vstack([pooled(part, pooling, book) for part in np.array_split(descriptors, 20)])
-    machine = LinearSVC(random_state=job.seed).fit(features[~is_held_out], labels[~is_held_out])
+    seen = features[~is_held_out], labels[~is_held_out]
+    unseen = features[is_held_out], labels[is_held_out]
+    machines = [LinearSVC(C=each, tol=0.01, random_state=job.seed).fit(*seen) for each in PENALTIES]
+    machine = max(machines, key=lambda each: each.score(*unseen))
     # Margins become probabilities, so that boxes can be ranked across images.
-    scaling = LogisticRegression().fit(
-        machine.decision_function(features[is_held_out]), labels[is_held_out]
-    )
+    scaling = LogisticRegression(C=100).fit(machine.decision_function(unseen[0]), unseen[1])
     book |= {
         "slopes": scaling.coef_ @ machine.coef_,
         "offsets": scaling.coef_ @ machine.intercept_ + scaling.intercept_,
     }
     about = about | {
         "pooling": pooling,
-        "log": {"svm": [{"accuracy": machine.score(features[is_held_out], labels[is_held_out])}]},
+        "log": {"svm": [{"accuracy": machine.score(*unseen)}]},
     }
     out.parent.mkdir(parents=True, exist_ok=True)
     draft, arrays = out.with_name(f".unfinished-{out.name}"), dict[str, Any](book)
