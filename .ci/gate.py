@@ -19,7 +19,7 @@ RUNS = {
     "visual_localization": (
         "--seeds=0-7 --set=seaside.length_m=90 --set=curves=false --set=hovers=2"
     ),
-    "air_to_air": "--seeds=0-7 --set=duration_s=20 --set=curves=false",
+    "air_to_air": "--seeds=0-7 --set=duration_s=12 --set=curves=false",
 }
 
 

@@ -29,7 +29,7 @@ def simulated_per_second(name: str, agent: str, worlds: int, workers: int | None
         taken = once(
             partial(run_jobs, partial(run_job, scenario, run), jobs, workers, name, worlds)
         )
-        return sum(each.outcome.time_s for each in run.episodes(systems[0])) / taken
+        return sum(each.outcome.time_s for each in run.episodes(plan.systems[0])) / taken
 
 
 def measure() -> Iterator[Result]:
