@@ -21,6 +21,8 @@ RUNS = {
     ),
     "air_to_air": "--seeds=0-7 --set=duration_s=12 --set=curves=false",
 }
+# A tenth of a millimetre moves this by a fifth, since a box then falls on other pixels.
+TOLERANCES = {"air_to_air": ["--tolerance=distance_error_m=60%"]}
 
 
 def gate(name: str, options: str, records: bool) -> int:
@@ -28,7 +30,8 @@ def gate(name: str, options: str, records: bool) -> int:
         if status := main(["run", name, "--agent=best", f"--out={folder}", *options.split()]):
             return status
         if not records:
-            return main(["compare", str(BASELINES / f"{name}.json"), folder])
+            baseline = str(BASELINES / f"{name}.json")
+            return main(["compare", baseline, folder, *TOLERANCES.get(name, ())])
         BASELINES.mkdir(exist_ok=True)
         shutil.copy(Path(folder, "run.json"), BASELINES / f"{name}.json")
         return 0
