@@ -101,10 +101,10 @@ def test_best_coasts_through_a_gap_and_finds_a_lost_leader_again():
     assert errors.max() > 8 and abs(errors[-1]) < 5 and last["tanker_x"] >= 0
 
 
-@pytest.mark.parametrize("roll_deg", [0, 30, 100])
+@pytest.mark.parametrize("roll_deg", [0, 50, 100])
 def test_a_wingspan_is_measured_across_the_horizon(roll_deg):
     image = np.random.default_rng(0).normal(190, 2, (200, 200, 3)).astype(np.uint8)
-    image[110:] -= 90
+    image[120:] -= 90
     tip = 40 * np.array([np.cos(np.radians(roll_deg)), np.sin(np.radians(roll_deg))])
     centre = np.array([100.0, 100.0])
     assert (span_px(image, centre, 75) or 0) < 10  # a speck of noise at most
