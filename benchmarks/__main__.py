@@ -33,7 +33,7 @@ def _peers_python() -> str:
     if not (PEERS / "installed").exists():
         with working(f"Installing the peers into {PEERS.name}"):
             venv.create(PEERS, with_pip=True)
-            install = ["-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", ".[peers]"]
+            install = ["-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", ".[benchmarks]"]
             subprocess.run([python, *install], cwd=ROOT, stdout=sys.stderr, check=True)
         (PEERS / "installed").touch()
     return python
