@@ -115,7 +115,7 @@ def gabor_darknet(design: Design, profile: Profile, is_pretrained: bool) -> Back
     """Darknet-53 as published.
 
     The compact one has no 1×1 layers, whose four orientations would be copies. It evens out
-    contrast and pools in its early stages, where striding took three times the steps to learn a
+    contrast and pools in its early stages, where striding took twice the steps to learn a
     shape.
     """
     if profile == "paper":

@@ -5,7 +5,6 @@ from pathlib import Path
 import msgspec
 
 from scenarios import SCENARIOS
-from scenarios.harness.assembly import PUBLISHED
 from scenarios.harness.claims import verdicts_in
 from scenarios.harness.folders import read_json
 from scenarios.harness.records import Config
@@ -57,7 +56,7 @@ def write_index(folder: Path) -> Report:
     report = Report(
         title="The five papers",
         subtitle="Each paper's claims, beside what was measured here, with 95% intervals.",
-        verdict=PUBLISHED,
+        verdict="Published figures come from the authors' real images, and are not comparable.",
         summary=Table("claims", "Claims", ["Measure", *COLUMNS], rows),
         sections=[_section(folder / name, table) for name, table in claims.items()],
         errors=[f"{name}: {error}" for name, stored in runs.items() for error in stored.errors],

@@ -45,7 +45,7 @@ class Patrol(DetectionScenario):
     default_seeds = "0-3"
     headline = HEADLINE
     published = (
-        Published("Gain in mAP from fusion", "12.83%", "fusion_gain"),
+        Published("Gain from fusion, ours in points", "12.83%", "fusion_gain"),
         Published("Fused mAP50", None, "map50_fused"),
     )
     success = "targets_found"
