@@ -20,6 +20,11 @@ class Pacing:
         early_s = settings.latency - self.delay_steps * self.period_s
         self._early_s = early_s if early_s > 1e-9 else 0.0
 
+    def later(self, time_s: float, seconds: float) -> float:
+        """Exactly a step's end where it is one, so that rounding never adds up."""
+        end_s = round((time_s + seconds) / self.period_s) * self.period_s
+        return end_s if abs(time_s + seconds - end_s) < 1e-10 else time_s + seconds
+
     def step(self, advance: Callable[[float], None], perceive: Callable[[], None]) -> None:
         advance(self.period_s - self._early_s)
         perceive()

@@ -53,7 +53,7 @@ class FormationFlight:
 
     def _advance(self, seconds: float) -> None:
         self.backend.advance(seconds)
-        self._show(round(self.time_s + seconds, 9))
+        self._show(self.pacing.later(self.time_s, seconds))
 
     def _show(self, time_s: float) -> None:
         """Put the actors where they are at that time."""
@@ -126,7 +126,7 @@ class FormationFlight:
         happened = {
             "agent_error": is_invalid,
             "collision": bool(self.truth.collided[0]) or self.nearest_m < TOUCHING_M,
-            "timeout": self.time_s >= self.settings.duration_s - 1e-6,
+            "timeout": self.time_s >= self.settings.duration_s - 1e-9,
         }
         end = ending_of(happened, intervenes=False)
         info = self._info(end.event)

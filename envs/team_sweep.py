@@ -85,7 +85,7 @@ class TeamSweep:
 
     def _advance(self, seconds: float) -> None:
         self.backend.advance(seconds)
-        self._show(round(self.time_s + seconds, 9))
+        self._show(self.pacing.later(self.time_s, seconds))
 
     def _show(self, time_s: float) -> None:
         """Put the actors where they are at that time."""

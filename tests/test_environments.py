@@ -169,3 +169,12 @@ def test_a_nan_action_ends_the_episode_as_the_agents_error():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         gymnasium.make(FOREST, **arguments)
+
+
+@pytest.mark.parametrize("name", ["Patrol", "AirToAir"])
+@pytest.mark.parametrize("latency", [0.0, 0.1])
+def test_the_clock_does_not_drift_at_a_rate_that_decimals_cannot_hold(name, latency):
+    env = gymnasium.make(f"Skyloop/{name}-v0", observation="state", control_hz=3, latency=latency)
+    env.reset(seed=0)
+    times = [env.step(0 * env.action_space.low)[4]["time_s"] for _ in range(6)]
+    assert times[2::3] == [1.0, 2.0]
