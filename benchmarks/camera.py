@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+import agents
 from benchmarks.engines import in_mujoco, in_pybullet
 from benchmarks.opengl import OpenGLRenderer
 from benchmarks.timing import Result, seconds
@@ -41,7 +42,7 @@ def shots_in(name: str, seed: int) -> tuple[World, float, list[Shot]]:
     with scenario.open_env(settings, observation="state") as env:
         observation, _ = env.reset(seed=seed)
         backend = env.get_wrapper_attr("task").backend
-        getattr(oracle, "reset", list)()
+        agents.reset(oracle)
         for _ in range(POSES):
             for _ in range(int(EVERY_S * settings.control_hz)):
                 observation = env.step(oracle(observation))[0]
@@ -68,9 +69,8 @@ def _times(world: World, camera: Camera, shots: list[Shot]) -> dict[str, float]:
     with OpenGLRenderer(world.scene, size) as gl:
         found["OpenGL"] = seconds(lambda: [gl.render(*each)[0].size for each in seen], 2) / POSES
     with OpenGLRenderer(world.scene, size, mipmaps=False) as gl:
-        ours = Renderer(without_mipmaps(world.scene)).depths(
-            seen[0][0], without_mipmaps(world.scene).geometry
-        )[0]
+        plain = without_mipmaps(world.scene)
+        ours = Renderer(plain).depths(seen[0][0], plain.geometry)[0]
         found["agreement"] = np.isclose(ours, 1 / gl.render(*seen[0])[1], rtol=0.005).mean()
     # The engines take seconds to load a view, so each is held against us on the first alone.
     usual = found["single"] / seconds(partial(shoot, shots[0]), 9)

@@ -26,6 +26,15 @@ from perception.training.muon import Muon
 
 DESIGNS = patrol.DESIGNS | {f"landmarks {name}": each for name, each in landmarks.DESIGNS.items()}
 
+FINE_TUNE = (
+    "train",
+    "multi_drone_patrol",
+    "--data=set",
+    "--init=improved",
+    "--steps=2",
+    "--out=m.onnx",
+)
+
 
 def cocoeval(truth, results):
     """AP, AP50, AP75, and AP for small, medium and large boxes."""
@@ -262,17 +271,7 @@ def test_a_user_writes_a_set_fine_tunes_on_it_and_scores_it(skyloop):
         == 0
     )
     as_coco = read_box_set(Source(Path("set")), patrol.CLASSES)
-    assert (
-        skyloop(
-            "train",
-            "multi_drone_patrol",
-            "--data=set",
-            "--init=improved",
-            "--steps=2",
-            "--out=m.onnx",
-        )[0]
-        == 0
-    )
+    assert skyloop(*FINE_TUNE)[0] == 0
     status, output, _ = skyloop(
         "evaluate", "multi_drone_patrol", "--data=set", "--model=m.onnx", "--split=all", "--json"
     )
@@ -305,17 +304,7 @@ def test_a_user_trains_on_classes_of_their_own_split_by_video(skyloop):
     assert not set(data.groups[in_split(data.groups, "train")]) & set(
         data.groups[in_split(data.groups, "validation")]
     )
-    assert (
-        skyloop(
-            "train",
-            "multi_drone_patrol",
-            "--data=set",
-            "--init=improved",
-            "--steps=2",
-            "--out=m.onnx",
-        )[0]
-        == 0
-    )
+    assert skyloop(*FINE_TUNE)[0] == 0
     scores = json.loads(
         skyloop("evaluate", "multi_drone_patrol", "--data=set", "--model=m.onnx", "--json")[1]
     )

@@ -16,7 +16,7 @@ BOX_SHARE, SPAN_SHARE, BEARING_SHARE = 0.2, 0.05, 0.025
 SHORTEST, LONGEST = 0.9, 1.3
 SETTLING_S = 3.0  # its speed goes back to the usual over about this long
 ACCELERATION_MPS2, GATE = 1.6, 20.0
-SURE, FAINT = 0.5, 0.1
+FAINT = 0.1
 LOST_S = 2.5
 
 
@@ -29,7 +29,7 @@ def offsets_of(found: Detections, camera: PosedCamera) -> np.ndarray:
     return rays * DIAGONAL_M / sizes.clip(1e-6)[:, None]
 
 
-def surest_tanker(found: Detections, least: float = SURE) -> int | None:
+def surest_tanker(found: Detections, least: float) -> int | None:
     scores = found.scores[:, TANKER] * (found.labels == TANKER)
     return int(scores.argmax()) if scores.max(initial=0) >= least else None
 

@@ -101,9 +101,11 @@ def run(
         )
 
     names = SCENARIOS if name == "all" else [name]
-    for each in names:  # every mistake shows before anything trains or flies
-        check_loading(find_scenario(each), plan(each, with_ablations=False))
-    plans = {each: plan(each, ablations) for each in names}
+    plans = {each: plan(each, with_ablations=False) for each in names}
+    for each, planned in plans.items():  # every mistake shows before anything trains or flies
+        check_loading(find_scenario(each), planned)
+    if ablations:
+        plans = {each: plan(each, with_ablations=True) for each in names}
     if name != "all":
         folder = out or default_folder(find_scenario(name).name, plans[name])
         return announce(fly(name, plans[name], folder), folder)
